@@ -1,0 +1,46 @@
+"""Rows as plain arrays: how data enters and leaves the compiler."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """One column's constants: int64 or float64 `values`, or positions in `labels`.
+
+    Text is always labelled. Labels are distinct, and are numbers or an object array of `str`.
+    """
+
+    values: Array | None
+    labels: Array | None = None
+    # In place of `values`, as in a CSR matrix: rows runs[i]:runs[i + 1] have the value i.
+    runs: Array | None = None
+    # Text from a text file, which is read as numbers where the program computes with it.
+    written: bool = False
+
+    def positions(self) -> Array:
+        """`values`, spelt out if they are held as runs."""
+        if self.runs is not None:
+            return np.repeat(np.arange(len(self.runs) - 1), np.diff(self.runs))
+        assert self.values is not None
+        return self.values
+
+    def constants(self) -> Array:
+        return self.positions() if self.labels is None else self.labels[self.positions()]
+
+
+@dataclass(frozen=True, eq=False)
+class Bag:
+    """`size` stored rows, already checked: no NaN, no infinity, positions within their labels."""
+
+    columns: tuple[Column, ...]
+    size: int
+    # float64, or complex128 for unlimited range: real × 2 ** imag. None means all 1.
+    weights: Array | None = None
+    # How many times each row occurs: positive float64. None means once.
+    counts: Array | None = None

@@ -1,0 +1,1 @@
+"""The immutable relational algebra that every back end starts from."""

@@ -1,0 +1,5 @@
+"""A compiler for Probabilistic Datalog."""
+
+from pra.compiler.errors import Error
+
+__all__ = ["Error"]

@@ -1,0 +1,1 @@
+"""The predicate dictionary, as `.pd` files."""

@@ -68,8 +68,8 @@ def encode(texts: "pl.Series") -> tuple[Array, Array]:
     import polars as pl
 
     categories = pl.Categories.random()  # private, and freed with its last user
-    codes = texts.cast(pl.Categorical(categories)).to_physical().to_numpy()
-    labels = categories.to_series()
+    encoded = texts.cast(pl.Categorical(categories))
+    codes, labels = encoded.to_physical().to_numpy(), categories.to_series()
     if labels.has_nulls():  # threads may reserve codes that they never use
         codes = (labels.is_not_null().cum_sum().to_numpy() - 1)[codes]
     return codes, labels.drop_nulls().to_numpy()

@@ -48,9 +48,7 @@ class Tokeniser:
         for name in ("skip", "keep"):
             tidy(name, _strings(name, getattr(self, name)))
         _strings("pattern and separators", (self.pattern, self.separators))
-        match self.ngrams:
-            case int(n) if n >= 1:
-                tidy("ngrams", (n, n))
+        match (self.ngrams,) * 2 if isinstance(self.ngrams, int) else self.ngrams:
             case [int(least), int(most)] if 1 <= least <= most:
                 tidy("ngrams", (least, most))
             case _:

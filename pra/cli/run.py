@@ -1,0 +1,44 @@
+from typing import Any
+
+import click
+
+import pra
+from pra import files
+from pra.cli import _options as options
+from pra.cli._progress import Steps
+from pra.compiler.frontend import report
+
+
+@click.command()
+@options.program
+@options.inputs
+@options.query
+@options.params
+@options.output_format
+@options.output
+@options.threads
+@options.reading
+def command(
+    program: str,
+    inputs: dict[str, str],
+    query: str | None,
+    params: dict[str, Any],
+    format: str | None,
+    output: str | None,
+    threads: int | None,
+    reading: dict[str, Any],
+) -> None:
+    """Run a program and print its result, ranked.
+
+    PROGRAM is a file, or a predicate of the dictionary such as score_nb.
+    """
+    compiled = pra.compile(
+        options.program_source(program), params=params, output=query, threads=threads
+    )
+    name = report(compiled.syntax, query, params, inputs).output
+    step = Steps()
+    with step("reading"):
+        data = options.read_inputs(inputs, reading)
+    with step("running"):
+        result = compiled(**data).ranked()
+    files.write(result, output, format, name)

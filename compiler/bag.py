@@ -44,3 +44,14 @@ class Bag:
     weights: Array | None = None
     # How many times each row occurs: positive float64. None means once.
     counts: Array | None = None
+
+    def copy(self) -> "Bag":
+        """A bag that no later change to the caller's arrays can reach."""
+        columns = (
+            Column(_copy(c.values), _copy(c.labels), _copy(c.runs), c.written) for c in self.columns
+        )
+        return Bag(tuple(columns), self.size, _copy(self.weights), _copy(self.counts))
+
+
+def _copy(array: Array | None) -> Array | None:
+    return None if array is None else array.copy()

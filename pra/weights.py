@@ -13,8 +13,9 @@ _WIDE = decimal.Context(prec=17, Emin=decimal.MIN_EMIN, Emax=decimal.MAX_EMAX, t
 
 def split(weights: Array) -> tuple[Array, Array]:
     """Mantissas, of size in [0.5, 1) or 0, and exponents of 2, as floats."""
-    mantissas, exponents = np.frexp(weights.real)
-    return mantissas, np.where(mantissas == 0, 0.0, exponents + weights.imag)
+    whole = np.floor(weights.imag)
+    mantissas, exponents = np.frexp(weights.real * np.exp2(weights.imag - whole))
+    return mantissas, np.where(mantissas == 0, 0.0, exponents + whole)
 
 
 def to_floats(weights: Array) -> Array:
@@ -22,7 +23,9 @@ def to_floats(weights: Array) -> Array:
     if weights.dtype.kind != "c":
         return weights
     with np.errstate(over="ignore", under="ignore"):
-        floats: Array = np.ldexp(weights.real, weights.imag.clip(-4000, 4000).astype(np.int32))
+        # In two halves, since the power alone may be out of range where the product is not.
+        half = np.exp2(np.minimum(weights.imag * 0.5, 1000.0))
+        floats: Array = weights.real * half * half
     return floats
 
 
@@ -52,9 +55,9 @@ def to_text(weight: complex, digits: int = 12) -> str:
     """A decimal such as `0.35` or `3.37e-2172`."""
     if not weight.imag:
         return f"{weight.real + 0.0:.{digits}g}"
-    value = _WIDE.multiply(decimal.Decimal(weight.real), _WIDE.power(2, int(weight.imag)))
+    value = _WIDE.multiply(decimal.Decimal(weight.real), _WIDE.power(2, decimal.Decimal(weight.imag)))
     if not value.is_normal() and weight.real:
-        return f"{weight.real:.{digits}g}*2**{weight.imag:.0f}"
+        return f"{weight.real:.{digits}g}*2**{weight.imag!r}"
     if abs(value.adjusted()) < 300 or not value:
         return to_text(float(value), digits)
     mantissa, exponent = f"{value:.{digits - 1}e}".split("e")

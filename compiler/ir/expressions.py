@@ -27,7 +27,7 @@ class Call:
 
     - `share(a, b)` is a / b, and 0 where b is 0.
     - `probability(w)` is w, and 1 within 1e-12 of 1. Outside [0, 1] it fails.
-    - `repeat(w, n)` is w multiplied by itself n times, with unlimited range.
+    - `repeat(w, n)` is w ** n, in the form that keeps a long product precise.
     - `any_of`, `none_of` and `neither` serve the aggregators, which describe them.
     """
 
@@ -40,6 +40,7 @@ Expr = Var | Number | Call
 ZERO, ONE = Number(0.0), Number(1.0)
 COMPARISONS = frozenset({"<", "<=", ">", ">=", "==", "!="})
 _PARTIAL = frozenset({"/", "**", "log", "sqrt", "lgamma", "probability"})
+_DIVISIONS = frozenset({"/", "share"})
 _WIDENING = frozenset({"exp", "**", "repeat"})
 _NARROWING = COMPARISONS | {"log", "none_of"}
 
@@ -49,6 +50,8 @@ def call(op: str, *args: Expr) -> Expr:
     match op, args:
         case ("*", (a, b)) if ONE in args:
             return b if a == ONE else a
+        case ("*", (a, Call("/" | "share" as divide, (one, b)))) if one == ONE:
+            return call(divide, a, b)
         case ("*", (a, b)) if ZERO in args and not (can_fail(a) or can_fail(b)):
             return ZERO
         case ("+", (a, b)) if ZERO in args:
@@ -57,7 +60,7 @@ def call(op: str, *args: Expr) -> Expr:
             return a
         case ("/" | "share", (a, b)) if b == ONE:
             return a
-        case ("share", (a, _)) if a == ZERO:
+        case ("share", (a, b)) if a == ZERO and not can_fail(b):
             return ZERO
         case ("repeat" | "probability" | "sqrt" | "any_of", (a, *_)) if a == ONE:
             return ONE
@@ -65,13 +68,17 @@ def call(op: str, *args: Expr) -> Expr:
 
 
 def product(factors: Collection[Expr]) -> Expr:
-    return reduce(lambda a, b: call("*", a, b), factors, ONE)
+    # Dividing last keeps w / w at exactly 1.
+    ordered = sorted(factors, key=lambda f: isinstance(f, Call) and f.op in _DIVISIONS)
+    return reduce(lambda a, b: call("*", a, b), ordered, ONE)
 
 
 def factors(expr: Expr) -> list[Expr]:
-    """The operands of a product."""
+    """The operands of a product, with a / b as a and 1 / b."""
     if isinstance(expr, Call) and expr.op == "*":
         return [factor for arg in expr.args for factor in factors(arg)]
+    if isinstance(expr, Call) and expr.op in _DIVISIONS:
+        return [*factors(expr.args[0]), Call(expr.op, (ONE, expr.args[1]))]
     return [] if expr == ONE else [expr]
 
 

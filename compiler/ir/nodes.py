@@ -307,6 +307,12 @@ class Rank(Unary):
         return self.keys, self.limit
 
 
+def copy_of(node: Node) -> Join:
+    """A join that gives the node's rows as they are."""
+    columns = tuple(f"x{column}" for column in range(node.arity))
+    return Join((Goal(node, columns, "w"),), columns, Var("w"))
+
+
 def walk(*roots: Node, stop: Callable[[Node], bool] = lambda node: False) -> Iterator[Node]:
     """Each distinct node once, children first, without going below those where `stop` holds."""
     seen: set[Node] = set()

@@ -1,0 +1,1 @@
+"""Turns the optimised algebra into loops, and writes them as source for Numba."""

@@ -1,0 +1,238 @@
+"""Chooses a kernel's outer key, what it fuses, and the order of its loops, by estimated cost."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
+from math import log2, prod
+
+from pra.compiler.ir.aggregators import PROD, SUM
+from pra.compiler.ir.estimates import Estimates
+from pra.compiler.ir.expressions import Var, factors, variables
+from pra.compiler.ir.nodes import Aggregate, Goal, Join, Node, Rank, Union, copy_of, walk
+from pra.compiler.ir.traits import traits
+from pra.compiler.loops.pipeline import Loop, Nest, Pieces, Stage
+
+# Costs for one row, where one step of an inner loop costs 1.
+_SEEK, _SORT, _STORE, _HASH, _FAR_CELL, _ADD_ROW = 3.0, 6.0, 4.0, 8.0, 3.0, 0.4
+# Arrays with a cell for each combination of codes: up to here in cache, and up to here at all.
+_NEAR_CELLS, MOST_CELLS = 1 << 18, 1 << 26
+# Python, and so Numba, compiles only so many nested loops; deep fusion is slow to compile too.
+_DEEPEST_FUSION = 12
+_WORTH_THREADS = 200_000
+
+
+@dataclass(frozen=True)
+class Situation:
+    """What the planner may know about the data."""
+
+    estimates: Estimates
+    extents: Mapping[int, int]  # the number of codes of each coded type
+    is_stored: Callable[[Node], bool]
+    must_store: Collection[Node]
+    is_indexed: Callable[[Node, tuple[int, ...]], bool]  # whether an index would cost nothing
+    is_nonnegative: Callable[[Node], bool]
+    threads: int
+
+
+class Planner:
+    def __init__(self, situation: Situation) -> None:
+        self.facts = situation
+        self.sizes = situation.estimates
+        self._stages: dict[tuple[Node, int | None], Stage | None] = {}
+        self._best: dict[Node, Stage] = {}
+        self._depth: dict[Stage, int] = {}
+
+    def plan(self, root: Node) -> Stage:
+        """The last stage of the cheapest kernel that computes `root`."""
+        if isinstance(root, Pieces):
+            stage = self._stage(root.input, None)
+            assert stage
+            return stage
+        for node in walk(root, stop=self.facts.is_stored):  # children first, so nothing recurses
+            if not self.facts.is_stored(node) and isinstance(node, Join | Union | Aggregate | Rank):
+                stages = [self._stage(node, outer) for outer in (*range(node.arity), None)]
+                self._best[node] = min(filter(None, stages), key=self._elapsed)
+        return self._best[root]
+
+    def in_pieces(self, stage: Stage) -> bool:
+        """Whether threads should each aggregate a slice of the input, and merge their states."""
+        node = stage.node
+        return (
+            isinstance(node, Aggregate)
+            and stage.outer is None
+            and not node.takes_states
+            and len(stage.nests) == 1
+            and stage.nests[0].steps > max(_WORTH_THREADS, 8 * self.facts.threads * stage.rows)
+        )
+
+    def _elapsed(self, stage: Stage) -> float:
+        if stage.outer is not None:
+            ways = self.sizes[stage.node].distinct[stage.outer] / 2
+        else:
+            ways = stage.cost if isinstance(stage.node, Join) or self.in_pieces(stage) else 1
+        threads = self.facts.threads if stage.cost > _WORTH_THREADS else 1
+        # On a near tie the kernel with an outer key wins: it needs less memory.
+        return stage.cost / max(1.0, min(threads, ways)) * (1.2 if stage.outer is None else 1.0)
+
+    def _stage(self, node: Node, outer: int | None) -> Stage | None:
+        if (node, outer) not in self._stages:
+            stage = None
+            if outer is None or node.types[outer] in self.facts.extents:
+                stage = self._rank(node, outer) if isinstance(node, Rank) else self._rows(node, outer)
+            if stage:
+                below = (stage.ranked, *(loop.stage for loop in stage.loops))
+                self._depth[stage] = 1 + max((self._depth[s] for s in below if s), default=0)
+            self._stages[node, outer] = stage
+        return self._stages[node, outer]
+
+    def _fused(self, node: Node, outer: int) -> Stage | None:
+        stage = self._stage(node, outer) if self._may_fuse(node) else None
+        return stage if stage and self._depth[stage] < _DEEPEST_FUSION else None
+
+    def _may_fuse(self, node: Node) -> bool:
+        if isinstance(node, Join) and computed_columns(node, self.facts.extents):
+            return False  # new constants get their codes between kernels
+        return (
+            isinstance(node, Join | Union | Aggregate | Rank)
+            and not self.facts.is_stored(node)
+            and node not in self.facts.must_store
+        )
+
+    def _rows_a_key(self, node: Node, outer: int | None) -> float:
+        size = self.sizes[node]
+        return size.rows if outer is None else size.rows / size.distinct[outer]
+
+    def _rank(self, node: Rank, outer: int | None) -> Stage | None:
+        if outer not in (node.keys or (None,)):
+            return None
+        ranked = None if outer is None else self._fused(node.input, outer)
+        ranked = ranked or self._stage(copy_of(node.input), outer)
+        assert ranked
+        cost = ranked.cost + self.sizes[node.input].rows + _SORT * self.sizes[node].rows
+        return Stage(node, outer, cost, self._rows_a_key(node, outer), ranked=ranked)
+
+    def _branches(self, node: Node) -> list[Join]:
+        """The joins whose rows together are the node's."""
+        if isinstance(node, Union) and self._may_fuse(node):
+            return [join for child in node.inputs for join in self._branches(child)]
+        return [node if isinstance(node, Join) and self._may_fuse(node) else copy_of(node)]
+
+    def _rows(self, node: Node, outer: int | None) -> Stage | None:
+        if isinstance(node, Join):
+            joins = [node]
+        else:
+            joins = [join for child in node.children for join in self._branches(child)]
+        if outer is not None and any(j.head[outer] in {x.name for x in j.lets} for j in joins):
+            return None
+        summed = node if isinstance(node, Aggregate) and len(joins) == 1 else None
+        nests = tuple(self._nest(join, outer, summed) for join in joins)
+        stage = Stage(node, outer, sum(n.cost for n in nests), self._rows_a_key(node, outer), nests)
+        if not isinstance(node, Aggregate) or any(x.access == "matrix" for x in stage.loops):
+            return stage
+        keys = [column for column in stage.inner if column < node.key_count]
+        cells = prod(self.facts.extents[node.types[column]] for column in keys)
+        rows = self.sizes[node.input].rows
+        hashed = cells > min(MOST_CELLS, max(_NEAR_CELLS, 16 * rows))
+        each = _HASH if hashed else _FAR_CELL if cells > _NEAR_CELLS else 1.0
+        return replace(stage, cost=stage.cost + each * rows, hashed=hashed)
+
+    def _nest(self, join: Join, outer: int | None, summed: Aggregate | None) -> Nest:
+        """Tries each goal as the first loop that walks rows, and goes on greedily."""
+        name = None if outer is None else join.head[outer]
+        plain = [goal for goal in join.goals if goal.default is None and goal.columns]
+        firsts: list[Goal | None] = [goal for goal in plain if name is None or name in goal.columns]
+        nests = (self._nest_from(join, name, first, summed) for first in firsts[:8] or [None])
+        return min(nests, key=lambda nest: nest.cost)
+
+    def _nest_from(
+        self, join: Join, outer: str | None, first: Goal | None, summed: Aggregate | None
+    ) -> Nest:
+        bound = {outer: float(self.facts.extents[join.variable_types[outer]])} if outer else {}
+        matches = steps = cost = max(bound.values(), default=1.0)
+        waiting, loops, known = list(join.goals), list[Loop](), set(bound)
+        while waiting:
+            known |= computable(join, known)
+            ready = [g for g in waiting if g.default is None or _needs(g) <= known]
+            goal = min(ready, key=lambda g: self._urgency(g, first, bound, outer))
+            waiting.remove(goal)
+            loop, setup = self._loop(goal, outer, list(bound) + sorted(known - bound.keys()))
+            found = max(matches * self.sizes.fanout(goal, bound), 1e-3)
+            if not waiting and summed and self._adds_rows(summed, join, loop, outer):
+                loop = replace(loop, access="matrix")
+            searches = len(loop.keys) - 1 if loop.access == "sorted" else -1
+            seek = 1.0 if searches < 0 else _SEEK + searches * log2(1 + self.sizes[goal.source].rows)
+            cost += setup + matches * seek + found * (_ADD_ROW if loop.access == "matrix" else 1)
+            matches, steps = found, steps + found
+            bound = self.sizes.bind(goal, bound)
+            known |= goal.names
+            loops.append(loop)
+        return Nest(join, outer, tuple(loops), steps, cost)
+
+    def _urgency(
+        self, goal: Goal, first: Goal | None, bound: Mapping[str, float], outer: str | None
+    ) -> tuple[int, float]:
+        """Probes come as early as they can; but with no outer key, threads share the first loop."""
+        is_probe = goal.default is not None or all(name in bound for name in goal.columns)
+        if goal is first:
+            return (1 if outer else -1), 0.0
+        return (0 if is_probe else 2), self.sizes.fanout(goal, bound)
+
+    def _loop(self, goal: Goal, outer: str | None, known: list[str]) -> tuple[Loop, float]:
+        """How to read a goal, and what it costs to have its rows ready."""
+        source = goal.source
+        keys = tuple(goal.columns.index(name) for name in known if name in goal.columns)
+        is_probe = len(keys) == source.arity
+        if outer in goal.columns and (len(keys) == 1 or (is_probe and isinstance(source, Aggregate))):
+            assert outer
+            if stage := self._fused(source, goal.columns.index(outer)):
+                return Loop(goal, keys, "fused", stage), stage.cost
+        rows, setup = self.sizes[source].rows, 0.0
+        if best := self._best.get(source):
+            setup = best.cost + _STORE * rows
+        if keys and is_probe and traits(source).unique:
+            cells = prod(self.facts.extents[each] for each in source.types)
+            if len(keys) == 1 or cells <= min(MOST_CELLS, 16 * rows + 4096):
+                return Loop(goal, keys, "grid"), setup + rows
+        comes_sorted = best is not None and keys == (best.outer,)
+        if keys and not comes_sorted and not self.facts.is_indexed(source, keys):
+            setup += _SORT * rows * len(keys) + self.facts.extents[source.types[keys[0]]]
+        return Loop(goal, keys, "sorted"), setup
+
+    def _adds_rows(self, node: Aggregate, join: Join, loop: Loop, outer: str | None) -> bool:
+        """Whether the last loop only adds a multiple of a matrix's row to the groups' sums."""
+        goal = loop.goal
+        if node.takes_states or node.gives_states or outer is None or goal.default is not None:
+            return False
+        if loop.access != "sorted" or len(goal.columns) != 2 or len(loop.keys) != 1:
+            return False
+        free = goal.columns[1 - loop.keys[0]]
+        others = factors(join.weight)
+        if Var(goal.weight) in others:
+            others.remove(Var(goal.weight))
+        elif not traits(goal.source).unit:
+            return False
+        rest = (*others, *join.conditions, *(let.value for let in join.lets))
+        if sorted(join.head) != sorted((outer, free)) or variables(*rest) & {free, goal.weight}:
+            return False
+        if node.aggregator == PROD:
+            return not others and self.facts.is_nonnegative(goal.source)
+        return node.aggregator == SUM and not traits(join).wide and not traits(goal.source).wide
+
+
+def _needs(lookup: Goal) -> set[str]:
+    assert lookup.default is not None
+    return {*lookup.columns, *variables(lookup.default)}
+
+
+def computable(join: Join, known: Collection[str]) -> set[str]:
+    """The computed variables that need nothing beyond `known`."""
+    names = set(known)
+    for let in join.lets:
+        if variables(let.value) <= names:
+            names.add(let.name)
+    return names.difference(known)
+
+
+def computed_columns(join: Join, coded: Collection[int]) -> list[int]:
+    """The head's columns that hold computed numbers which still need codes."""
+    computed = {let.name for let in join.lets if let.type in coded}
+    return [column for column, name in enumerate(join.head) if name in computed]

@@ -1,0 +1,43 @@
+"""The optimiser. A pass is a function that rewrites one node, whose children are done already."""
+
+from collections.abc import Collection
+from functools import partial
+
+from pra.compiler.ir.nodes import Node, transform
+from pra.compiler.passes.context import Context
+from pra.compiler.passes.eliminate import eliminate
+from pra.compiler.passes.exceptions import exceptions
+from pra.compiler.passes.expand_bayes import expand_bayes
+from pra.compiler.passes.inline_joins import inline_joins
+from pra.compiler.passes.precompute import precompute
+from pra.compiler.passes.push_selection import push_selection
+from pra.compiler.passes.simplify import simplify
+from pra.compiler.passes.smoothing import smoothing
+from pra.compiler.passes.split_top import split_top
+
+_TIDY = (simplify, inline_joins, simplify)
+PASSES = (
+    *_TIDY,
+    push_selection,
+    *_TIDY,
+    eliminate,
+    simplify,
+    smoothing,
+    *_TIDY,
+    smoothing,
+    *_TIDY,
+    exceptions,
+    *_TIDY,
+    eliminate,
+    simplify,
+    precompute,
+    split_top,
+)
+
+
+def optimise(root: Node, context: Context, without: Collection[str] = ()) -> Node:
+    """`without` names passes to leave out, for tests and for finding out what a pass gains."""
+    for rewrite in (expand_bayes, *PASSES):
+        if rewrite.__name__ not in without:
+            root = transform(root, partial(rewrite, context=context))
+    return root

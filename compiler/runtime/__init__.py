@@ -1,0 +1,1 @@
+"""Runs a plan on data: encodes constants, builds indexes and drives the generated loops."""

@@ -1,0 +1,189 @@
+"""Turns bags of constants into tables of codes, and back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pra.compiler.bag import Array, Bag, Column
+from pra.compiler.errors import Error
+from pra.compiler.ir.expressions import Call, Var, can_fail
+from pra.compiler.ir.nodes import Aggregate, Bayes, Join, Rank, Rows, Traits, walk
+from pra.compiler.ir.plan import ColumnType, Plan
+from pra.compiler.runtime.domain import Domain, as_codes
+from pra.compiler.runtime.table import Table
+
+
+def coded_types(plan: Plan) -> frozenset[int]:
+    """The types whose values must be told apart exactly. The others are only computed with."""
+    coded = set(plan.root.types)
+    for node in walk(plan.root):
+        match node:
+            case Aggregate():
+                coded.update(node.types[: node.key_count])
+            case Bayes() | Rank():
+                coded.update(node.types if isinstance(node, Rank) else ())
+                coded.update(node.types[key] for key in node.keys)
+            case Join():
+                types = node.variable_types
+                seen = [name for goal in node.goals for name in goal.columns]
+                coded.update(types[name] for name in seen if seen.count(name) > 1)
+                coded.update(types[n] for g in node.goals if g.default for n in g.columns)
+                for condition in node.conditions:
+                    assert isinstance(condition, Call)
+                    names = [a.name for a in condition.args if isinstance(a, Var) and a.name in seen]
+                    coded.update(types[name] for name in names if len(names) == 2)
+                if node.rule:  # errors show these
+                    coded.update(
+                        types[name]
+                        for _, name in node.rule.shown
+                        if name in seen and plan.types[types[name]].kind != "number" and _can_fail(node)
+                    )
+    return frozenset(kind for kind in coded if kind >= 0)
+
+
+def _can_fail(join: Join) -> bool:
+    return any(map(can_fail, join.expressions))
+
+
+@dataclass
+class Universe:
+    """The constants seen so far: for each type, its domain, and the column that settled its kind."""
+
+    types: Sequence[ColumnType]
+    coded: frozenset[int]
+    domains: list[Domain]
+    settled: dict[int, tuple[str, str]] = field(default_factory=dict)
+
+    @staticmethod
+    def of(plan: Plan) -> "Universe":
+        return Universe(plan.types, coded_types(plan), [Domain() for _ in plan.types])
+
+    def copy(self) -> "Universe":
+        return Universe(self.types, self.coded, self.domains.copy(), self.settled.copy())
+
+    def load(self, bag: Bag, types: Sequence[int], name: str) -> Table:
+        columns: list[Array | None] = []
+        runs = None
+        for at, (column, kind) in enumerate(zip(bag.columns, types, strict=True)):
+            column = self._checked(column, kind, at, name) if bag.size else _EMPTY
+            if kind not in self.coded:
+                columns.append(_numbers(column, bag.size))
+            elif column.runs is not None and runs is None:
+                codes = self._encode_labels(column, len(column.runs) - 1, kind)
+                if codes is None:
+                    runs = at, as_codes(column.runs)
+                columns.append(None if codes is None else np.repeat(codes, np.diff(column.runs)))
+            else:
+                columns.append(self._encode(column, kind))
+        extents = [self.domains[kind].size if kind in self.coded else None for kind in types]
+        weights, counts = (x if x is None else np.ascontiguousarray(x) for x in (bag.weights, bag.counts))
+        return Table(bag.size, columns, extents, weights, counts, runs)
+
+    def unload(self, table: Table, types: Sequence[int]) -> Bag:
+        columns = []
+        for values, kind in zip(table.columns, types, strict=True):
+            if kind not in self.coded:
+                columns.append(Column(values))
+            else:
+                runs = table.runs[1] if values is None and table.runs else None
+                columns.append(Column(values, self.domains[kind].labels, runs))
+        return Bag(tuple(columns), table.size, table.weights, table.counts)
+
+    def _encode(self, column: Column, kind: int) -> Array:
+        positions = column.positions()
+        if column.labels is None:
+            codes, self.domains[kind] = self.domains[kind].encode(positions)
+            return codes
+        mapping = self._encode_labels(column, len(column.labels), kind)
+        return as_codes(positions) if mapping is None else mapping[positions]
+
+    def _encode_labels(self, column: Column, count: int, kind: int) -> Array | None:
+        """The code for each position in the column's labels; None if it is the position itself."""
+        domain = self.domains[kind]
+        if column.labels is None and domain.labels is None:
+            self.domains[kind] = domain if count <= domain.size else Domain(count)
+            return None
+        if column.labels is not None and column.labels is domain.labels:
+            return None
+        positions = np.arange(count)
+        labels = positions if column.labels is None else column.labels[:count]
+        codes, self.domains[kind] = domain.encode(labels, distinct=True)
+        return None if np.array_equal(codes, positions) else codes
+
+    def _checked(self, column: Column, kind: int, at: int, name: str) -> Column:
+        """The column, read as numbers if need be, once it is known to fit its type."""
+        declared = self.types[kind]
+        is_text = column.labels is not None and column.labels.dtype == object
+        if is_text and column.written and declared.kind == "number":
+            return _parsed(column, f"column {at + 1} of {name}", declared)
+        mine = "text" if is_text else "number"
+        theirs = (declared.kind, declared.reason) if declared.kind else self.settled.get(kind)
+        if theirs is None:
+            self.settled[kind] = mine, f"column {at + 1} of {name}"
+        elif theirs[0] != mine:
+            raise Error(
+                f"column {at + 1} of {name} holds {_PLURAL[mine]}, but is linked to {theirs[1]},"
+                f" with {_PLURAL[theirs[0]]}",
+                declared.site,
+                "Text never equals a number. Convert one of the two, or check the columns' order.",
+            )
+        return column
+
+
+_PLURAL = {"text": "text", "number": "numbers"}
+_EMPTY = Column(np.empty(0, np.int64))
+
+
+def _numbers(column: Column, size: int) -> Array:
+    if column.labels is not None and column.labels.dtype == object:
+        return np.zeros(size)  # text that is never a key is never read
+    return np.ascontiguousarray(column.constants(), np.float64)
+
+
+def _parsed(column: Column, place: str, declared: ColumnType) -> Column:
+    assert column.labels is not None
+    texts, positions = column.labels.astype(str), column.positions()
+    try:
+        return Column(texts.astype(np.int64)[positions])
+    except (ValueError, OverflowError):
+        numbers = np.array([_float_or_nan(text) for text in texts.tolist()])[positions]
+    if len(bad := np.flatnonzero(~np.isfinite(numbers))):
+        raise Error(
+            f"row {bad[0] + 1}, {place}: {str(texts[positions[bad[0]]])!r} is not a finite number,"
+            f" but the column is linked to {declared.reason}",
+            declared.site,
+            "Correct the cell, or declare it as a missing-value marker.",
+        )
+    return Column(numbers)
+
+
+def _float_or_nan(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return np.nan
+
+
+def traits_of(table: Table) -> Traits:
+    return Traits(
+        unit=table.weights is None,
+        nonnegative=table.nonnegative,
+        wide=table.weights is not None and table.weights.dtype.kind == "c",
+        counted=table.counts is not None,
+        unique=table.counts is None and table.size == 1 and not table.columns,
+    )
+
+
+def bag_of_facts(node: Rows) -> Bag:
+    columns = []
+    for at in range(node.arity):
+        values = [row[at] for row, _ in node.rows]
+        if values and isinstance(values[0], str):
+            codes: dict[object, int] = {}
+            positions = np.array([codes.setdefault(value, len(codes)) for value in values])
+            columns.append(Column(positions, np.array(list(codes), object)))
+        else:
+            columns.append(Column(np.array(values)))
+    weights = np.array([weight for _, weight in node.rows], np.float64)
+    return Bag(tuple(columns), len(node.rows), None if np.all(weights == 1) else weights)

@@ -1,0 +1,139 @@
+"""A stored relation, with the indexes that loops have asked it for."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from pra.compiler.bag import Array
+from pra.compiler.ir.estimates import Size
+from pra.kernels.indexes import group_offsets, grouped
+from pra.kernels.rows import Matrix, matrix
+from pra.kernels.wide import log2_of
+
+Keys = tuple[int, ...]
+
+
+class Table:
+    """Columns are uint32 codes below their `extents`, or plain float64 where the extent is None.
+
+    A table may come sorted by one column, which is then None and held as `runs`: that column's
+    position, and where each code's rows start.
+    """
+
+    def __init__(
+        self,
+        size: int,
+        columns: Sequence[Array | None],
+        extents: Sequence[int | None],
+        weights: Array | None = None,
+        counts: Array | None = None,
+        runs: tuple[int, Array] | None = None,
+    ) -> None:
+        self.size, self.columns, self.extents = size, columns, extents
+        self.weights, self.counts, self.runs = weights, counts, runs
+        self._parts: dict[tuple[Any, ...], Any] = {}
+
+    @cached_property
+    def estimate(self) -> Size:
+        return Size.of(self.size, [self.size if e is None else e for e in self.extents])
+
+    @cached_property
+    def nonnegative(self) -> bool:
+        return self.weights is None or not self.size or bool(self.weights.real.min() >= 0)
+
+    @property
+    def shape(self) -> tuple[object, ...]:
+        """What plans depend on. Tables that differ by less than about four times share them."""
+        sizes = [max(size or 0, 511).bit_length() >> 1 for size in (self.size, *self.extents)]
+        kind = None if self.weights is None else self.weights.dtype.kind
+        is_single = not self.columns and self.size == 1
+        grouped_by = self.runs and self.runs[0]
+        return kind, self.nonnegative, self.counts is None, is_single, grouped_by, *sizes
+
+    def part(self, *request: Any) -> Any:
+        """The result of the method that `request` names, with its arguments, made only once."""
+        try:
+            return self._parts[request]
+        except KeyError:
+            part = self._parts[request] = getattr(self, "_" + request[0])(*request[1:])
+            return part
+
+    def is_grouped_by(self, keys: Keys) -> bool:
+        return not keys or (self.runs is not None and keys == self.runs[:1])
+
+    def _size(self) -> int:
+        return self.size
+
+    def _extent(self, column: int) -> int:
+        extent = self.extents[column]
+        assert extent is not None
+        return extent
+
+    def _grouping(self, keys: Keys) -> tuple[Array, bool]:
+        """The first key's offsets, and whether rows sorted by the others are sorted by it too."""
+        if self.is_grouped_by(keys):
+            assert self.runs
+            return self.runs[1], True
+        return group_offsets(self.part("column", keys[1:], keys[0]), self._extent(keys[0]))
+
+    def _offsets(self, keys: Keys) -> Array:
+        return self.part("grouping", keys)[0]  # type: ignore[no-any-return]
+
+    def _sorted(self, name: str, keys: Keys, *rest: int) -> Array:
+        """A part in the stable order of `keys`: one counting sort for each, the last key first."""
+        values: Array = self.part(name, keys[1:], *rest)
+        offsets, is_sorted = self.part("grouping", keys)
+        if is_sorted:
+            return values
+        return grouped(self.part("column", keys[1:], keys[0]), offsets, values)
+
+    def _column(self, keys: Keys, column: int) -> Array:
+        if keys:
+            return self._sorted("column", keys, column)
+        if (values := self.columns[column]) is not None:
+            return values
+        assert self.runs
+        offsets = self.runs[1]
+        return np.repeat(np.arange(len(offsets) - 1, dtype=np.uint32), np.diff(offsets))
+
+    def _weights(self, keys: Keys) -> Array:
+        if self.weights is None:
+            return np.ones(self.size)
+        return self._sorted("weights", keys) if keys else self.weights
+
+    def _counts(self, keys: Keys) -> Array:
+        if self.counts is None:
+            return np.ones(self.size)
+        return self._sorted("counts", keys) if keys else self.counts
+
+    def _grid(self) -> Array:
+        """The weight of every combination of codes, NaN where there is no row."""
+        extents = [self._extent(column) for column in range(len(self.columns))]
+        weights = self.part("weights", ())
+        cells = np.zeros(self.size, np.intp)
+        for column, extent in enumerate(extents):
+            cells *= extent
+            cells += self.part("column", (), column)
+        grid = np.full(prod(extents), np.nan, weights.dtype)
+        grid[cells] = weights
+        return grid
+
+    def _terms(self, keys: Keys, logs: bool) -> Array:
+        """What each stored row adds to a sum of weights, or of their logarithms."""
+        if keys:
+            return self._sorted("terms", keys, logs)
+        if self.weights is None and not logs:
+            return self.part("counts", ())  # type: ignore[no-any-return]
+        terms: Array = log2_of(self.part("weights", ())) if logs else self.part("weights", ())
+        return terms if self.counts is None else terms * self.counts
+
+    def _matrix(self, key: int, logs: bool) -> Matrix:
+        keys, other = (key,), 1 - key
+        offsets, columns = self.part("offsets", keys), self.part("column", keys, other)
+        return matrix(offsets, columns, self.part("terms", keys, logs), self._extent(other))
+
+    def _matrix_part(self, key: int, logs: bool, name: str) -> Any:
+        return getattr(self.part("matrix", key, logs), name)

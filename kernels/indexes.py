@@ -1,0 +1,77 @@
+"""Groups rows by their codes, and finds the groups again."""
+
+from copy import copy
+
+import numpy as np
+
+from pra.kernels.jit import Array, helper, kernel
+
+# A code that no row has.
+NOWHERE = 0xFFFFFFFF
+
+
+def group_offsets(codes: Array, extent: int) -> tuple[Array, bool]:
+    """Where each code's rows start once they are sorted, and whether they are sorted already."""
+    offsets = np.zeros(extent + 1, np.uint32)
+    is_sorted = _count(len(codes), codes, offsets[1:])
+    return np.cumsum(offsets, out=offsets), is_sorted
+
+
+def grouped(codes: Array, offsets: Array, values: Array) -> Array:
+    """`values` in the stable order of `codes`."""
+    result = np.empty_like(values)
+    _PLACE[values.dtype.char](len(codes), codes, offsets.copy(), values, result)
+    return result
+
+
+@kernel("counts")
+def _count(codes: Array, counts: Array) -> bool:
+    falls = previous = 0
+    for code in codes:
+        counts[code] += 1
+        falls += code < previous
+        previous = code
+    return falls == 0
+
+
+@kernel("ends", "result")
+def _place(codes: Array, ends: Array, values: Array, result: Array) -> None:
+    for row in range(len(codes)):
+        at = ends[codes[row]]
+        result[at] = values[row]
+        ends[codes[row]] = at + 1
+
+
+# A kernel has one signature, so each type of value has its own.
+_PLACE = {np.dtype(kind).char: copy(_place) for kind in (np.uint32, np.float64, np.complex128)}
+
+
+@helper
+def rows_of(offsets: Array, code: int) -> tuple[int, int]:
+    """The rows with `code`, which may be newer than the index."""
+    if code + 1 < len(offsets):
+        return offsets[code], offsets[code + 1]
+    return offsets[0], offsets[0]
+
+
+@helper
+def rows_within(codes: Array, start: int, stop: int, code: int) -> tuple[int, int]:
+    """The rows with `code` in the sorted `codes[start:stop]`."""
+    size = stop - start
+    while size > 1:  # a search without branches to mispredict
+        half = size >> 1
+        start += half if codes[start + half - 1] < code else 0
+        size -= half
+    if size and codes[start] < code:
+        start += 1
+    end = start
+    while end < stop and codes[end] == code:
+        end += 1
+    return start, end
+
+
+@helper
+def code_of(numbers: Array, codes: Array, number: float) -> int:
+    """The code of a computed number, given a domain's sorted `numbers` and their `codes`."""
+    start, end = rows_within(numbers, 0, len(numbers), number)  # type: ignore[arg-type]
+    return codes[start] if start < end else NOWHERE

@@ -1,0 +1,150 @@
+"""Runs a function's source as plain Python while work is small, and through Numba once it is not.
+
+Compiled code is cached on disk, under a name that hashes the source, the helpers that it may call
+and the compile flags. Numba's own key covers neither of the last two.
+"""
+
+import inspect
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache
+from hashlib import blake2b
+from pathlib import Path
+from types import ModuleType
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Kernels allocate nothing, so they need no reference counts, which are slow to compile and run.
+_FLAGS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+# What a kernel may do as plain Python: (loop steps in one run, seconds in all). Importing Numba
+# costs more than loading one more kernel, so there is more patience before the first.
+_PATIENCE_COLD, _PATIENCE_WARM = (100_000, 0.3), (2_000, 0.02)
+
+HELPERS: dict[str, Callable[..., Any]] = {}
+_unregistered: list[Callable[..., Any]] = []
+_lock = threading.RLock()
+if hasattr(os, "register_at_fork"):  # a child must not inherit a compile in progress
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+    )
+
+
+def helper(function: F) -> F:
+    """Marks a plain function that kernels may call."""
+    HELPERS[function.__name__] = function
+    _unregistered.append(function)
+    return function
+
+
+def cache_folder() -> Path:
+    from platformdirs import user_cache_path
+
+    return Path(os.environ.get("PRA_CACHE") or user_cache_path("pdatalog")) / "kernels"
+
+
+@cache
+def _library_digest() -> bytes:
+    sources = sorted(Path(__file__).parent.glob("*.py"))
+    return blake2b(b"".join(path.read_bytes() for path in sources)).digest()
+
+
+class Kernel:
+    """The function `name` in `source`. Arrays named in `writes` are the only ones it changes."""
+
+    warm = False  # whether any kernel has been compiled or loaded in this process
+
+    def __init__(self, source: str, name: str, writes: Sequence[str]) -> None:
+        self.source, self.name, self.writes = source, name, frozenset(writes)
+        self.compiled: Callable[..., Any] | None = None
+        self._plain = self._define("<pdatalog>")
+        self._seconds = 0.0
+
+    def __call__(self, work: float, *args: Any) -> Any:
+        """Runs the kernel, which is expected to take about `work` loop steps."""
+        if self.compiled is None and not self._worth_compiling(work):
+            start = time.perf_counter()
+            with np.errstate(all="ignore"):
+                result = self._plain(*map(_plain_argument, args))
+            self._seconds += time.perf_counter() - start
+            return result
+        return (self.compiled or self._compile(args))(*args)
+
+    def _worth_compiling(self, work: float) -> bool:
+        if mode := os.environ.get("PRA_JIT"):
+            return mode == "always"
+        steps, seconds = _PATIENCE_WARM if Kernel.warm else _PATIENCE_COLD
+        return work > steps or self._seconds > seconds
+
+    def _define(self, filename: str, module_name: str = "pdatalog_kernel") -> Callable[..., Any]:
+        # The text in memory is run, never the file, which only gives Numba's cache an anchor.
+        module = sys.modules[module_name] = ModuleType(module_name)
+        exec(compile(self.source, filename, "exec"), module.__dict__)
+        function: Callable[..., Any] = getattr(module, self.name)
+        return function
+
+    def _compile(self, args: Sequence[Any]) -> Callable[..., Any]:
+        import numba
+        from numba.extending import register_jitable
+
+        with _lock:
+            if self.compiled is None:
+                while _unregistered:
+                    register_jitable(**_FLAGS)(_unregistered.pop())
+                names = inspect.signature(self._plain).parameters
+                signature = tuple(
+                    numba.typeof(arg).copy(readonly=name not in self.writes)
+                    if isinstance(arg, np.ndarray)
+                    else numba.typeof(arg)
+                    for name, arg in zip(names, args, strict=True)
+                )
+                self.compiled = self._through_cache(signature)
+                Kernel.warm = True
+            return self.compiled
+
+    def _through_cache(self, signature: tuple[Any, ...]) -> Any:
+        import numba
+
+        identity = repr((self.source, signature, numba.__version__, numba.config.BOUNDSCHECK))
+        name = "k" + blake2b(identity.encode() + _library_digest(), digest_size=12).hexdigest()
+        try:
+            path = cache_folder() / name / "kernel.py"
+            if not path.exists():
+                path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+                draft = path.with_suffix(f".{os.getpid()}")
+                draft.write_text(self.source, encoding="utf-8")
+                with suppress(FileExistsError):  # another process was first
+                    os.link(draft, path)
+                draft.unlink()
+            function = self._define(str(path), f"pdatalog_{name}")
+            return numba.njit([signature], nogil=True, cache=True, **_FLAGS)(function)
+        except Exception:  # the cache is unwritable or damaged; a real fault comes again below
+            with suppress(OSError, RuntimeError):
+                for stale in (cache_folder() / name).rglob("*.nb?"):
+                    stale.unlink()
+            return numba.njit([signature], nogil=True, **_FLAGS)(self._plain)
+
+
+def _plain_argument(arg: Any) -> Any:
+    """A memoryview gives Python numbers, which are quicker than NumPy's and never wrap round."""
+    return arg.data if isinstance(arg, np.ndarray) and arg.dtype.kind != "c" else arg
+
+
+def kernel(*writes: str) -> Callable[[Callable[..., Any]], Kernel]:
+    """Makes a `Kernel` of a hand-written function, which may use its module's other names."""
+
+    def decorate(function: Callable[..., Any]) -> Kernel:
+        body = inspect.getsource(function).split("\n", 1)[1]
+        used = {*function.__code__.co_names, "Array"} & function.__globals__.keys()
+        header = f"from {function.__module__} import {', '.join(sorted(used))}\n\n\n"
+        return Kernel(header + body, function.__name__, writes)
+
+    return decorate

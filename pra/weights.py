@@ -55,7 +55,9 @@ def to_text(weight: complex, digits: int = 12) -> str:
     """A decimal such as `0.35` or `3.37e-2172`."""
     if not weight.imag:
         return f"{weight.real + 0.0:.{digits}g}"
-    value = _WIDE.multiply(decimal.Decimal(weight.real), _WIDE.power(2, decimal.Decimal(weight.imag)))
+    value = _WIDE.multiply(
+        decimal.Decimal(weight.real), _WIDE.power(2, decimal.Decimal(weight.imag))
+    )
     if not value.is_normal() and weight.real:
         return f"{weight.real:.{digits}g}*2**{weight.imag!r}"
     if abs(value.adjusted()) < 300 or not value:

@@ -245,10 +245,23 @@ def _attempt(expr: Expr, match: Match, numbers: Numbers) -> Any:
 
 
 _OPERATORS: dict[str, Callable[..., Any]] = {
-    **{"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv},
-    **{"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge},
-    **{"==": operator.eq, "!=": operator.ne, "neg": operator.neg, "repeat": operator.pow},
-    **{"abs": abs, "min": min, "max": max, "share": _share, "probability": _probability},
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "neg": operator.neg,
+    "abs": abs,
+    "min": min,
+    "max": max,
+    "repeat": operator.pow,
+    "share": _share,
+    "probability": _probability,
 }
 _DOMAINS: dict[str, tuple[Callable[..., Any], str]] = {
     "/": (lambda a, b: b != 0, "division by zero"),

@@ -12,12 +12,12 @@ from pra.compiler.frontend.dictionary import Entry, dictionary_syntax, entries, 
 from pra.compiler.frontend.hints import choose_from, did_you_mean
 from pra.compiler.frontend.lowering import lower_resolved
 from pra.compiler.frontend.names import Names
-from pra.compiler.frontend.values import Values, parameter_names
 from pra.compiler.frontend.parser import read
 from pra.compiler.frontend.resolution import Resolved, resolve
 from pra.compiler.frontend.source import Source, is_private
 from pra.compiler.frontend.statements import parse_statement
 from pra.compiler.frontend.syntax import Atom, Syntax, query_rule
+from pra.compiler.frontend.values import Values, parameter_names
 from pra.compiler.ir.nodes import Constant
 from pra.compiler.ir.plan import Plan, Port
 
@@ -52,6 +52,7 @@ def parse(text: str, origin: str = "<program>") -> Syntax:
     read(Source(text, origin), syntax)
     check(syntax)
     _warn_of_unused_defaults(syntax)
+    _warn_of_unused_directives(syntax)
     return syntax
 
 
@@ -150,3 +151,12 @@ def _warn_of_unused_defaults(syntax: Syntax) -> None:
         if name not in used and name not in dictionary_syntax().defaults:
             fix = did_you_mean(name, used | dictionary_syntax().defaults.keys(), "$")
             warn(f"nothing uses `${name}`", value.site, fix)
+
+
+def _warn_of_unused_directives(syntax: Syntax) -> None:
+    known = syntax.names | public_names() if syntax.directives else set()
+    for atom in (atom for directive in syntax.directives for atom in directive.atoms):
+        if atom.name not in known:
+            warn(
+                f"nothing defines or reads `{atom.name}`", atom.site, did_you_mean(atom.name, known)
+            )

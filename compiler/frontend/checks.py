@@ -14,7 +14,6 @@ from pra.compiler.frontend.syntax import (
     Rule,
     Syntax,
     Term,
-    Variable,
     query_rule,
     variables_in,
 )
@@ -90,9 +89,8 @@ def _check_rule(rule: Rule) -> None:
 
 
 def _check_modifiers(atom: Atom) -> None:
-    keys: list[Variable] = [*(atom.assumption.keys if atom.assumption else ())]
-    keys += atom.top.keys or () if atom.top else ()
-    for key in keys:
+    modifiers = (modifier for modifier in (atom.assumption, atom.top) if modifier)
+    for key in (key for modifier in modifiers for key in modifier.keys or ()):
         if key.name not in atom.variables:
             message = f"the key `{key.name}` is not an argument of `{atom.name}`"
             raise Error(message, key.site, choose_from(key.name, atom.variables))

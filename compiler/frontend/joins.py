@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 from pra.compiler.errors import Error, Site
 from pra.compiler.frontend.binding import bind
-from pra.compiler.frontend.values import Values
 from pra.compiler.frontend.resolution import Predicate
 from pra.compiler.frontend.syntax import (
     Apply,
@@ -19,6 +18,7 @@ from pra.compiler.frontend.syntax import (
     Variable,
 )
 from pra.compiler.frontend.types import Types
+from pra.compiler.frontend.values import Values
 from pra.compiler.ir import nodes
 from pra.compiler.ir.aggregators import AGGREGATORS, COUNT, FIRST, INDEPENDENT, MAX, NONE
 from pra.compiler.ir.expressions import ONE, ZERO, Expr, Var, call, product

@@ -1,15 +1,22 @@
 """Lowers the predicates that an output needs to a plan."""
 
+from itertools import chain
+from weakref import WeakKeyDictionary
+
 from pra.compiler.errors import Error
+from pra.compiler.frontend import limits
 from pra.compiler.frontend.cycles import check_cycle, describe_cycle
 from pra.compiler.frontend.joins import Context, aggregate, lower_rule, probabilities, reading
-from pra.compiler.frontend.values import Values
 from pra.compiler.frontend.resolution import Predicate, Resolved
 from pra.compiler.frontend.syntax import Facts, Parameter, Rule
 from pra.compiler.frontend.types import Types
+from pra.compiler.frontend.values import Values
 from pra.compiler.ir.aggregators import FIRST, INDEPENDENT
 from pra.compiler.ir.nodes import Constant, Input, Join, Named, Node, Rows, Union
 from pra.compiler.ir.plan import Plan, Port
+
+# A program is lowered again for each binding and query, and hashing many facts is slow.
+_ROWS: WeakKeyDictionary[Facts, dict[tuple[int, ...], Rows]] = WeakKeyDictionary()
 
 
 def lower_resolved(resolved: Resolved, values: Values) -> Plan:
@@ -62,6 +69,7 @@ class _Lowering:
         name, site = definition.aggregator, definition.site
         branches = self._branches(predicate)
         if name == FIRST.name:
+            limits.FALL_BACKS.check(len(branches), site)
             firsts = [aggregate(node, name, ordered, site) for node, ordered in branches]
             return _union([_fall_back(predicate, firsts[: n + 1]) for n in range(len(firsts))])
         parts = [node for node, _ in branches]
@@ -91,10 +99,15 @@ class _Lowering:
         return branches
 
     def _facts(self, predicate: Predicate, runs: list[Facts]) -> Rows:
-        rows = [fact for run in runs for fact in run.rows]
+        types, facts = self.types.columns(predicate), chain.from_iterable(x.rows for x in runs)
         if any(run.parameters for run in runs):
-            rows = [(tuple(map(self._constant, row)), self._weight(w)) for row, w in rows]
-        return Rows(tuple(rows), self.types.columns(predicate))  # type: ignore[arg-type]
+            return Rows(
+                tuple((tuple(map(self._constant, r)), self._weight(w)) for r, w in facts), types
+            )
+        known = _ROWS.setdefault(runs[0], {})
+        if types not in known:
+            known[types] = Rows(tuple(facts), types)  # type: ignore[arg-type]
+        return known[types]
 
     def _constant(self, value: Constant | Parameter) -> Constant:
         return self.values.constant(value) if isinstance(value, Parameter) else value

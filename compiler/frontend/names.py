@@ -20,6 +20,8 @@ class Names:
         self.inputs, self.per_call = self._declared("_input"), self._declared("_per_call")
         self.sorted, self.leaders = self._declared("_sort"), self._declared("_follows")
         self._aliases, self._twins = self._declared("_alias"), self._declared("_twin")
+        definitions = (*syntax.definitions.values(), *dictionary_syntax().definitions.values())
+        self._replaced = {old for x in definitions if x.copy for old in self._replacements(x.copy)}
         self._reached: dict[str, set[str]] = {}
 
     def _declared(self, directive: str) -> dict[str, Atom]:
@@ -55,8 +57,8 @@ class Names:
         """What is read for `name`. A replacement is read outside the copy that names it."""
         name = self._spelling(name)
         for level in reversed(range(len(scope))):
-            if replacement := self._replacements(scope[level]).get(name):
-                name, scope = replacement, scope[:level]
+            if name in (replacements := self._replacements(scope[level])):
+                name, scope = replacements[name], scope[:level]
         return name, scope
 
     def _replacements(self, copy: Copy) -> dict[str, str]:
@@ -69,11 +71,12 @@ class Names:
             fix = "Give the copy a name that its original does not read."
             raise Error(f"`{copy.name}` is a copy of itself", original.site, fix)
         limits.WITH_DEPTH.check(len(scope) + 1, original.site)
-        read = {original.name, *self._reach(original.name)} if copy.replacements else set()
+        read = {self._spelling(original.name), *self._reach(original.name)}
         for old, _ in copy.replacements:
             if self._spelling(old.name) not in read:
-                fix = did_you_mean(old.name, (name for name in read if not is_private(name)))
-                raise Error(f"`{original.name}` does not read `{old.name}`", old.site, fix)
+                below = (name for x in components([original.name], self._mentions) for name in x)
+                hint = did_you_mean(old.name, (name for name in below if not is_private(name)))
+                raise Error(f"`{original.name}` does not read `{old.name}`", old.site, hint)
         return self.replace(original.name, (*scope, copy))
 
     def narrow(self, name: str, scope: Scope) -> Scope:
@@ -87,11 +90,14 @@ class Names:
         return tuple(reversed(kept))
 
     def _reach(self, name: str) -> set[str]:
-        """All the names that a predicate may read, however indirectly."""
-        if name not in self._reached:
-            groups = components(self._mentions(name), self._mentions)
-            self._reached[name] = {each for group in groups for each in group}
-        return self._reached[name]
+        """The names that some `with` replaces, and that the predicate may read at any depth."""
+        reached = self._reached
+        if name not in reached:
+            for group in components([name], lambda x: () if x in reached else self._mentions(x)):
+                read = {other for member in group for other in self._mentions(member)}
+                below = (reached.get(other, ()) for other in read)
+                reached.update(dict.fromkeys(group, (read & self._replaced).union(*below)))
+        return reached[name]
 
     def _mentions(self, name: str) -> list[str]:
         if self.is_follower(name):

@@ -48,7 +48,7 @@ class _Reader:
     def __init__(self, source: Source, syntax: Syntax) -> None:
         self.source, self.syntax = source, syntax
         self.constants: dict[str, Constant] = {}
-        self.parsed = 0
+        self.rule_count = 0
 
     def read(self) -> None:
         text, start = self.source.text, 0
@@ -74,12 +74,7 @@ class _Reader:
         while fact := _PLAIN_FACT.match(text, start):
             weight, name, args = fact.groups()
             tokens = _CONSTANT.findall(args)
-            try:
-                row = tuple([known[token] for token in tokens])
-            except KeyError:
-                for token in tokens:
-                    known[token] = self.source.constant(token, fact.start(3) + args.find(token))
-                row = tuple([known[token] for token in tokens])
+            row = tuple([known[x] if x in known else self._constant(x, fact) for x in tokens])
             if (facts := runs.get((name, len(row)))) is None:
                 site = self.source.site(fact.start(2), len(name))
                 limits.ARITY.check(len(row), site)
@@ -88,6 +83,12 @@ class _Reader:
             facts.rows.append((row, value))
             start = fact.end()
         return start
+
+    def _constant(self, token: str, fact: re.Match[str]) -> Constant:
+        value = self.constants[token] = self.source.constant(
+            token, fact.start(3) + fact[3].find(token)
+        )
+        return value
 
     def _add(self, statement: Statement) -> None:
         match statement:
@@ -113,8 +114,8 @@ class _Reader:
 
     def _count_rule(self, head: Atom) -> None:
         self.syntax.last_head = head
-        self.parsed += 1
-        limits.RULES.check(self.parsed, head.site)
+        self.rule_count += 1
+        limits.RULES.check(self.rule_count, head.site)
 
     def _add_fact(self, fact: Clause) -> None:
         head, weight = fact.head, fact.weight

@@ -134,13 +134,12 @@ class _Resolver:
             self._name_columns(predicate)
 
     def _expand(self, predicate: Predicate) -> None:
-        definition, scope = predicate.definition, predicate.scope
+        name, definition, scope = predicate.name, predicate.definition, predicate.scope
         if copy := definition.copy:
             predicate.same_as = self._predicate(*self.names.enter(copy, scope), copy.original.site)
-        elif self.names.is_follower(predicate.name):
-            if twin := self.names.follow(predicate.name, scope):
-                predicate.same_as = self._predicate(*twin, predicate.site)
-                predicate.takes_data = False
+        elif self.names.is_follower(name) and (twin := self.names.follow(name, scope)):
+            predicate.same_as = self._predicate(*twin, predicate.site)
+            predicate.takes_data = False
         for atom in definition.atoms:
             predicate.reads[atom.name] = self.find(atom.name, scope, atom.site)
 

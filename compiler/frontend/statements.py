@@ -27,6 +27,7 @@ from pra.compiler.frontend.syntax import (
     Literal,
     Parameter,
     Rule,
+    RuleWeight,
     Term,
     Top,
     Variable,
@@ -50,7 +51,7 @@ class Clause:
     body: tuple[BodyGoal, ...] | None
 
     def rule(self) -> Rule:
-        factor = (Factor(self.weight),) if self.weight else ()
+        factor = (RuleWeight(self.weight),) if self.weight else ()
         return Rule(self.head, (*factor, *(self.body or ())))
 
 

@@ -96,6 +96,10 @@ class Factor:
     value: Expression
 
 
+class RuleWeight(Factor):
+    """The number before a rule's head."""
+
+
 @dataclass(frozen=True, eq=False)
 class Comparison:
     op: str  # as in the IR, so `==` for `=`
@@ -110,7 +114,7 @@ BodyGoal = Atom | Factor | Comparison
 @dataclass(frozen=True, eq=False)
 class Rule:
     head: Atom
-    body: tuple[BodyGoal, ...]  # the rule's own weight is a first factor
+    body: tuple[BodyGoal, ...]
 
     @property
     def atoms(self) -> list[Atom]:
@@ -118,9 +122,8 @@ class Rule:
 
     @property
     def only_atom(self) -> Atom | None:
-        """The body, if it is one plain atom with at most a constant weight."""
-        goals = [g for g in self.body if not isinstance(g, Factor) or variables_in(g.value)]
-        match goals:
+        """The body, if it is one plain atom."""
+        match [goal for goal in self.body if not isinstance(goal, RuleWeight)]:
             case [Atom(is_plain=True) as atom]:
                 return atom
         return None

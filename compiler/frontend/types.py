@@ -5,7 +5,6 @@ from typing import Literal as OneOf
 
 from pra.compiler.errors import Error, Site
 from pra.compiler.frontend.binding import Binding, bind
-from pra.compiler.frontend.values import Values
 from pra.compiler.frontend.resolution import Predicate
 from pra.compiler.frontend.syntax import (
     Atom,
@@ -19,6 +18,7 @@ from pra.compiler.frontend.syntax import (
     Variable,
     variables_in,
 )
+from pra.compiler.frontend.values import Values
 from pra.compiler.ir.nodes import Constant
 from pra.compiler.ir.plan import ColumnType
 

@@ -28,8 +28,9 @@ _WIDTH = 100
 def show(node: Node) -> str:
     """Nodes go by their predicate's name, or else by a number. Columns count from 1."""
     order = list(walk(node))
-    # A predicate and the node that computes it share a line.
-    owners = {each.input: each for each in reversed(order) if isinstance(each, Named)}
+    readers = Counter(child for each in order for child in each.children)
+    # A predicate shares a line with the node that computes it, unless others read that too.
+    owners = {x.input: x for x in order if isinstance(x, Named) and readers[x.input] == 1}
     uses: Counter[str] = Counter()
     labels: dict[Node, str] = {}
     lines = []
@@ -59,7 +60,7 @@ def _expression(expr: Expr, context: int) -> str:
         case Var(name):
             return name
         case Number(value, None):
-            text, level = _constant(value), _PRECEDENCE["neg" if value < 0 else "**"] + (value >= 0)
+            text, level = _constant(value), _PRECEDENCE["neg"] if value < 0 else context
         case Number(_, parameter):
             return f"${parameter}"
         case Call("neg", (operand,)):

@@ -23,6 +23,10 @@ class Column:
     # Text from a text file, which is read as numbers where the program computes with it.
     written: bool = False
 
+    @property
+    def is_text(self) -> bool:
+        return self.labels is not None and self.labels.dtype == object
+
     def positions(self) -> Array:
         """`values`, spelt out if they are held as runs."""
         if self.runs is not None:
@@ -44,6 +48,10 @@ class Bag:
     weights: Array | None = None
     # How many times each row occurs: positive float64. None means once.
     counts: Array | None = None
+
+    @staticmethod
+    def empty(arity: int) -> "Bag":
+        return Bag((Column(np.empty(0, np.int64)),) * arity, 0)
 
     def copy(self) -> "Bag":
         """A bag that no later change to the caller's arrays can reach."""

@@ -50,8 +50,8 @@ _PLACE = {np.dtype(kind).char: copy(_place) for kind in (np.uint32, np.float64, 
 def rows_of(offsets: Array, code: int) -> tuple[int, int]:
     """The rows with `code`, which may be newer than the index."""
     if code + 1 < len(offsets):
-        return offsets[code], offsets[code + 1]
-    return offsets[0], offsets[0]
+        return offsets[code] + 0, offsets[code + 1] + 0  # + 0 makes them signed in Numba
+    return 0, 0
 
 
 @helper

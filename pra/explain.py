@@ -3,9 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from pra.compiler.bag import Bag, Column
+from pra.compiler.bag import Bag
 from pra.compiler.errors import Error
 from pra.compiler.ir.printing import show
 from pra.compiler.runtime.evaluator import Event
@@ -29,7 +27,7 @@ def explain(program: "Program", stage: str | None, data: Mapping[str, Any]) -> s
         # convention says which those are.
         later = [n for n in plan.inputs if n not in data and (data or n.startswith("test_"))]
         bags = {
-            name: to_bag(data[name], port) if name in data else _empty(port.node.arity)
+            name: to_bag(data[name], port) if name in data else Bag.empty(port.node.arity)
             for name, port in plan.inputs.items()
         }
         at_bind, at_call = list[Event](), list[Event]()
@@ -39,7 +37,3 @@ def explain(program: "Program", stage: str | None, data: Mapping[str, Any]) -> s
         texts["optimised"] = show(bound.first_strategy.root)
         texts["source"] = f"{sources('bind', at_bind)}\n{sources('each call', at_call)}".strip()
     return texts[stage] if stage else "\n\n".join(f"== {name} ==\n{texts[name]}" for name in STAGES)
-
-
-def _empty(arity: int) -> Bag:
-    return Bag((Column(np.empty(0, np.int64)),) * arity, 0)

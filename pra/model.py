@@ -1,14 +1,16 @@
-"""A program with its training data: call it with the rest."""
+"""A program with its training data: call it with the rest, or go on teaching it."""
 
+import os
 import warnings
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any
 
 from pra.compiler.bag import Bag
 from pra.compiler.errors import Error
-from pra.compiler.ir.plan import Plan
+from pra.compiler.ir.plan import Port
 from pra.compiler.runtime.executable import Bound
 from pra.convert import to_bag
+from pra.learning import Learning
 from pra.relation import Relation
 
 if TYPE_CHECKING:
@@ -16,44 +18,37 @@ if TYPE_CHECKING:
 
 
 class Model:
-    """Made by `Program.bind`. It keeps its own copy of the data, and serves many threads."""
+    """Made by `Program.bind` and `pra.load`. It serves many threads, during updates too."""
 
     def __init__(self, program: "Program", data: Mapping[str, Relation]) -> None:
-        self.program, self.data = program, dict(data)
+        """The relations become the model's own: nothing else may change their arrays."""
         executable = program.executable(data)
-        self.plan = executable.plan
-        self.bound = executable.bind(_bags(self.data, self.plan))
+        self.program, self.plan = program, executable.plan
+        self.tokenisers = {name: rows.tokeniser for name, rows in data.items()}
         self.inputs = tuple(name for name in self.plan.inputs if name not in data)
+        bags = {name: rows.bag for name, rows in data.items()}
+        self._learning = Learning(executable, bags, program.origin)
 
-    @staticmethod
-    def of(program: "Program", data: Mapping[str, Any]) -> "Model":
-        relations = {}
-        for name, bag in _converted(program, data).items():
-            tokeniser = getattr(data[name], "tokeniser", None)
-            relations[name] = Relation(bag.copy(), tokeniser=tokeniser)
-        model = Model(program, relations)
-        _warn_of_strangers(model.bound, data)
-        return model
+    @property
+    def data(self) -> dict[str, Relation]:
+        """All the rows that the model has learnt."""
+        bags = self._learning.snapshot()
+        return {name: Relation(bag, tokeniser=self.tokenisers[name]) for name, bag in bags.items()}
 
-    @staticmethod
-    def run_once(program: "Program", data: Mapping[str, Any]) -> Relation:
-        executable = program.executable(data)
-        plan = executable.plan
-        program.require(plan, data)
-        bound = executable.bind({n: to_bag(data[n], port) for n, port in plan.inputs.items()})
-        documented = (name for name, port in plan.inputs.items() if port.columns)
-        _warn_of_strangers(bound, [name for name in documented if not name.startswith("test_")])
-        return Relation(bound.call({}), plan.columns)
+    @property
+    def bound(self) -> Bound:
+        return self._learning.bound()
 
     def __repr__(self) -> str:
         given = ", ".join(f"{name}: {len(rows):,} rows" for name, rows in self.data.items())
-        return f"<pra.Model {self.plan.name}({', '.join(self.inputs)}), bound to {given or 'nothing'}>"
+        return f"<pra.Model {self.plan.name}({', '.join(self.inputs)}) of {given or 'no data'}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model, (self.program, self.data)
 
     def __call__(self, /, **data: Any) -> Relation:
-        return Relation(self.bound.call(self.call_bags(data)), self.plan.columns)
+        bags = self.call_bags(data)
+        return Relation(self.bound.call(bags), self.plan.columns)
 
     def call_bags(self, data: Mapping[str, Any]) -> dict[str, Bag]:
         """A call's data, checked and converted."""
@@ -62,38 +57,78 @@ class Model:
             port = plan.inputs[name] if name in self.inputs else plan.optional.get(name)
             if port:
                 bags[name] = to_bag(rows, port)
-            elif name != "test_doc" or name in self.data:
+            elif name != "test_doc" or name in self.tokenisers:
                 takes = ", ".join((*self.inputs, *plan.optional)) or "nothing"
                 raise Error(
                     f"`{name}` is not an input of this model's calls, which take {takes}",
-                    fix="bind() settled all other names. Give it there instead.",
+                    fix="bind() settled all other names. Give it there, or add rows with update().",
                 )
-        self.program.require(plan, bags.keys() | self.data.keys())
+        self.program.require(plan, bags.keys() | self.tokenisers.keys())
         return bags
 
     def query(self, predicate: str, /, **data: Any) -> Relation:
-        """Any predicate or query, of the program or the dictionary. Give `data` if it needs more."""
-        if settled := data.keys() & self.data.keys():
+        """Any predicate or query, of the program or the dictionary. `data` adds a call's inputs."""
+        if settled := data.keys() & self.tokenisers.keys():
             raise Error(f"`{min(settled)}` was given to bind(), so a query cannot give it again")
-        given = {**self.data, **data}
-        executable = self.program.executable(given, predicate)
-        plan = executable.plan
-        self.program.require(plan, given)
-        bound = executable.bind({n: to_bag(given[n], port) for n, port in plan.inputs.items()})
-        return Relation(bound.call({}), plan.columns)
+        return run(self.program, {**self.data, **data}, predicate)
+
+    def update(self, /, **rows: Any) -> "Model":
+        """Adds rows to bound relations, as if they had been there from the start."""
+        self._learning.add(self._changes(rows))
+        return self
+
+    def retract(self, /, **rows: Any) -> "Model":
+        """Takes learnt rows back. It is an error, and changes nothing, if one is not there."""
+        self._learning.remove(self._changes(rows))
+        return self
+
+    def _changes(self, rows: Mapping[str, Any]) -> dict[str, Bag]:
+        bound = self.tokenisers
+        if unknown := rows.keys() - bound.keys():
+            name = min(unknown)
+            raise Error(
+                f"`{name}` was not given to bind(), which got {', '.join(bound) or 'nothing'}",
+                fix=f"To start with no rows, bind({name}=[]).",
+            )
+        return {name: to_bag(rows[name], _port(self.program, bound, name)) for name in rows}
+
+    def why(self, row: tuple[Any, ...], /, top: int = 10, **data: Any) -> Any:
+        """The rows that contributed most to one row of the result. See `pra.why.why`."""
+        from pra.why import why
+
+        return why(self, row, top, data)
+
+    def save(self, path: "str | os.PathLike[str]") -> None:
+        """Writes one file, whole or not at all, for `pra.load`."""
+        from pra.saving import save
+
+        save(self, path)
 
 
-def _bags(data: Mapping[str, Relation], plan: Plan) -> dict[str, Bag]:
-    return {name: rows.bag for name, rows in data.items() if name in plan.inputs}
+def bind(program: "Program", data: Mapping[str, Any]) -> Model:
+    relations = {}
+    for name, rows in data.items():
+        bag = to_bag(rows, _port(program, data, name))
+        relations[name] = Relation(bag.copy(), tokeniser=getattr(rows, "tokeniser", None))
+    model = Model(program, relations)
+    _warn_of_strangers(model.bound, data)
+    return model
 
 
-def _converted(program: "Program", data: Mapping[str, Any]) -> dict[str, Bag]:
-    """Data that the result does not read is kept too, since a query may."""
-    ports = program.plan(data).inputs
-    return {
-        name: to_bag(rows, ports.get(name) or program.executable(data, name).plan.inputs[name])
-        for name, rows in data.items()
-    }
+def run(program: "Program", data: Mapping[str, Any], query: str | None = None) -> Relation:
+    """Computes a result in one go, which needs no copy of the data."""
+    executable = program.executable(data, query)
+    plan = executable.plan
+    program.require(plan, data)
+    bound = executable.bind({name: to_bag(data[name], port) for name, port in plan.inputs.items()})
+    documented = (name for name, port in plan.inputs.items() if port.columns and not query)
+    _warn_of_strangers(bound, [name for name in documented if not name.startswith("test_")])
+    return Relation(bound.call({}), plan.columns)
+
+
+def _port(program: "Program", given: Collection[str], name: str) -> Port:
+    """Data that the result does not read is kept too, since a query may read it."""
+    return program.plan(given).inputs.get(name) or program.executable(given, name).plan.inputs[name]
 
 
 def _warn_of_strangers(bound: Bound, training: Collection[str]) -> None:

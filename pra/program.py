@@ -10,7 +10,7 @@ from pra.compiler.frontend import Syntax, lower, missing_input, parse
 from pra.compiler.ir.plan import Plan
 from pra.compiler.runtime.executable import Executable
 from pra.kernels.threads import available_cores
-from pra.model import Model
+from pra.model import Model, bind, run
 from pra.relation import Relation
 
 if TYPE_CHECKING:
@@ -90,10 +90,10 @@ class Program:
 
     def bind(self, /, **data: Any) -> Model:
         """Does, once, all the work that depends only on `data`."""
-        return Model.of(self, data)
+        return bind(self, data)
 
     def __call__(self, /, **data: Any) -> Relation:
-        return Model.run_once(self, data)
+        return run(self, data)
 
     def explain(self, /, stage: str | None = None, **data: Any) -> str:
         """The plan at each stage: "algebra", "optimised" and "source".

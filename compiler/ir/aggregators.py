@@ -32,8 +32,6 @@ class Aggregator:
     idempotent: bool = field(default=False, repr=False)
     # agg(c * w) = c * agg(w), for these c: "any" or "nonnegative".
     distributes: str | None = field(default=None, repr=False)
-    # Rows with a negative count take earlier rows back.
-    invertible: bool = field(default=False, repr=False)
     # The order of rows matters.
     ordered: bool = field(default=False, repr=False)
 
@@ -67,13 +65,13 @@ def _variance() -> Aggregator:
     )
     spread = call("max", call("-", squares, _times(total, call("share", total, rows))), ZERO)
     finish = call("share", spread, call("max", call("-", rows, ONE), ZERO))
-    return Aggregator("VAR", (COUNT_OF_ROW, WEIGHT, ZERO, ZERO), merge, finish, invertible=True)
+    return Aggregator("VAR", (COUNT_OF_ROW, WEIGHT, ZERO, ZERO), merge, finish)
 
 
 _TOTAL, _PLUS = _times(COUNT_OF_ROW, WEIGHT), _add(left(), right())
 
-SUM = Aggregator("SUM", (_TOTAL,), (_PLUS,), regroups=True, distributes="any", invertible=True)
-COUNT = Aggregator("COUNT", (COUNT_OF_ROW,), (_PLUS,), invertible=True)
+SUM = Aggregator("SUM", (_TOTAL,), (_PLUS,), regroups=True, distributes="any")
+COUNT = Aggregator("COUNT", (COUNT_OF_ROW,), (_PLUS,))
 MAX, MIN = _extreme("MAX"), _extreme("MIN")
 PROD = Aggregator(
     "PROD", (call("repeat", WEIGHT, COUNT_OF_ROW),), (_times(left(), right()),), regroups=True
@@ -83,7 +81,6 @@ MEAN = Aggregator(
     (COUNT_OF_ROW, _TOTAL),
     (_PLUS, _add(left(1), right(1))),
     call("share", left(1), left(0)),
-    invertible=True,
 )
 VAR = _variance()
 # any_of(w, n) is 1 − (1 − w)ⁿ. The join below checks its weights with `probability`.
@@ -94,7 +91,7 @@ INDEPENDENT = Aggregator(
     regroups=True,
 )
 # Only ever applied to one atom of given rows, whose order every index keeps.
-FIRST = Aggregator("FIRST", (WEIGHT,), (left(),), idempotent=True, ordered=True)
+FIRST = Aggregator("FIRST", (WEIGHT,), (left(),), regroups=True, idempotent=True, ordered=True)
 # ∏(1 − w), for negation. A weight outside [0, 1] makes the group weigh 2, which `probability`
 # refuses in the rule that looks the group up, and only if that rule needs it.
 NONE = Aggregator(

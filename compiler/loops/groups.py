@@ -220,7 +220,9 @@ class RowSums(Groups):
             with source.scope():
                 row = self.each_row()
                 if self.logs:
-                    source.line(f"{self.weights}[{row}] = from_log2({totals}[{row} - {self.start}])")
+                    source.line(
+                        f"{self.weights}[{row}] = from_log2({totals}[{row} - {self.start}])"
+                    )
                 if self.is_probed:
                     source.line(f"{self.slots}[{self.slot_of_row(row)}] = {row} + 1")
 

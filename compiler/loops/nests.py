@@ -177,7 +177,9 @@ class NestWriter:
         """The code of a bound variable. A computed number that no row holds gets one of no row."""
         if name in self.codes:
             return self.codes[name]
-        arrays = (self.source.domain(self.types[name], a) for a in ("sorted_numbers", "sorted_codes"))
+        arrays = (
+            self.source.domain(self.types[name], a) for a in ("sorted_numbers", "sorted_codes")
+        )
         number = self.known[Var(name)].as_wide(False)
         return self._assign("code", Value(f"code_of({', '.join(arrays)}, {number})")).text
 
@@ -283,7 +285,10 @@ class NestWriter:
         goal = loop.goal
         code = self._key(goal.columns[loop.keys[0]])
         if self.fallible:  # a failure counts only if the row has entries
-            offsets, start, stop = target.matrix["offsets"], *map(self.source.name, ("start", "stop"))
+            offsets, start, stop = (
+                target.matrix["offsets"],
+                *map(self.source.name, ("start", "stop")),
+            )
             self.source.line(f"{start}, {stop} = rows_of({offsets}, {code})")
             self.source.open(f"if {start} < {stop}:")
         scale = self._checked(substitute(self.weight, {goal.weight: ONE})).as_wide(False)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from math import log2, prod
 
-from pra.compiler.ir.aggregators import PROD, SUM
+from pra.compiler.ir.aggregators import FIRST, PROD, SUM
 from pra.compiler.ir.estimates import Estimates
 from pra.compiler.ir.expressions import Var, factors, variables
 from pra.compiler.ir.nodes import Aggregate, Goal, Join, Node, Rank, Union, copy_of, walk
@@ -77,7 +77,9 @@ class Planner:
         if (node, outer) not in self._stages:
             stage = None
             if outer is None or node.types[outer] in self.facts.extents:
-                stage = self._rank(node, outer) if isinstance(node, Rank) else self._rows(node, outer)
+                stage = (
+                    self._rank(node, outer) if isinstance(node, Rank) else self._rows(node, outer)
+                )
             if stage:
                 below = (stage.ranked, *(loop.stage for loop in stage.loops))
                 self._depth[stage] = 1 + max((self._depth[s] for s in below if s), default=0)
@@ -159,7 +161,9 @@ class Planner:
             if not waiting and summed and self._adds_rows(summed, join, loop, outer):
                 loop = replace(loop, access="matrix")
             searches = len(loop.keys) - 1 if loop.access == "sorted" else -1
-            seek = 1.0 if searches < 0 else _SEEK + searches * log2(1 + self.sizes[goal.source].rows)
+            seek = (
+                1.0 if searches < 0 else _SEEK + searches * log2(1 + self.sizes[goal.source].rows)
+            )
             cost += setup + matches * seek + found * (_ADD_ROW if loop.access == "matrix" else 1)
             matches, steps = found, steps + found
             bound = self.sizes.bind(goal, bound)
@@ -181,9 +185,12 @@ class Planner:
         source = goal.source
         keys = tuple(goal.columns.index(name) for name in known if name in goal.columns)
         is_probe = len(keys) == source.arity
-        if outer in goal.columns and (len(keys) == 1 or (is_probe and isinstance(source, Aggregate))):
+        if outer in goal.columns and (len(keys) == 1 or (is_probe and traits(source).unique)):
             assert outer
-            if stage := self._fused(source, goal.columns.index(outer)):
+            # Only an aggregate's rows can be probed. One that merges nothing serves for others.
+            as_is = len(keys) == 1 or isinstance(source, Aggregate)
+            fused = source if as_is else Aggregate(source, FIRST)
+            if self._may_fuse(source) and (stage := self._fused(fused, goal.columns.index(outer))):
                 return Loop(goal, keys, "fused", stage), stage.cost
         rows, setup = self.sizes[source].rows, 0.0
         if best := self._best.get(source):

@@ -33,7 +33,10 @@ def write_rank(target: RowList, rows: RowList, coded: Collection[int]) -> None:
             keys.append(f"{source.domain(kind, 'order')}[{key}]" if kind in coded else key)
     keys.append(row)
     width = len(keys)
-    table, heap = rows.array("keys", REAL, times=width), rows.array("heap", POSITION)
+    table, heap = (
+        rows.array(source.name("keys"), REAL, times=width),
+        rows.array(source.name("heap"), POSITION),
+    )
     with source.scope(f"if {rows.size} > len({heap}):"):
         source.line(f"return {NO_ROOM - rows.number}")
 
@@ -55,7 +58,10 @@ def write_rank(target: RowList, rows: RowList, coded: Collection[int]) -> None:
         row = source.name("row")
         source.line(f"{row} = int({table}[{first} + {width - 1}])")
         if groups:
-            changed = (f"{table}[{first} + {at}] != {table}[{previous} + {at}]" for at in range(len(groups)))
+            changed = (
+                f"{table}[{first} + {at}] != {table}[{previous} + {at}]"
+                for at in range(len(groups))
+            )
             with source.scope(f"if {' or '.join(changed)}:"):
                 source.line(f"{place} = 0.0")
             source.line(f"{previous} = {first}")
@@ -79,7 +85,7 @@ def _bound(rows: RowList, limit: str, row: str) -> str:
     maxima = source.buffer(Buffer(source.name("maxima"), REAL, "fixed", times=LANES))
     slack = ""
     if rows.traits.wide:
-        scores, slack = rows.array("scores", REAL), " - 1e-9"
+        scores, slack = rows.array(source.name("scores"), REAL), " - 1e-9"
         with source.scope(f"for {row} in range({rows.size}):"):
             source.line(f"{scores}[{row}] = wide_score({rows.weights}[{row}])")
     bound = f"lowest_kept({scores}, {rows.size}, {limit}, {lanes}, {maxima}){slack}"

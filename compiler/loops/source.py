@@ -116,4 +116,6 @@ class Source:
         imports = [f"from {m} import {', '.join(names)}\n" for m, names in sorted(modules.items())]
         groups = (["lo", "hi"], self.parts, self.domains, self.numbers, self.writes)
         arguments = "".join(f"    {', '.join(group)},\n" for group in groups if group)
-        return f"from math import inf, nan\n{''.join(imports)}\n\ndef kernel(\n{arguments}):\n{body}\n"
+        return (
+            f"from math import inf, nan\n{''.join(imports)}\n\ndef kernel(\n{arguments}):\n{body}\n"
+        )

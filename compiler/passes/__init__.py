@@ -35,6 +35,11 @@ PASSES = (
 )
 
 
+def tidy(root: Node, context: Context) -> Node:
+    """Only the passes that need no sizes and assume nothing."""
+    return optimise(root, context, {each.__name__ for each in PASSES if each not in _TIDY})
+
+
 def optimise(root: Node, context: Context, without: Collection[str] = ()) -> Node:
     """`without` names passes to leave out, for tests and for finding out what a pass gains."""
     for rewrite in (expand_bayes, *PASSES):

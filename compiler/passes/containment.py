@@ -1,6 +1,5 @@
 """Whether every value of a column is in a one-column relation: proved if possible, else assumed."""
 
-
 from pra.compiler.ir.aggregators import COUNT
 from pra.compiler.ir.expressions import ZERO, Var, call
 from pra.compiler.ir.nodes import Aggregate, Bayes, Goal, Join, Node, Rank, Union
@@ -20,7 +19,9 @@ def assume_contained(node: Node, column: int, values: Node, context: Context) ->
         columns = tuple(f"x{at}" for at in range(node.arity))
         lookup = Goal(Aggregate(values, COUNT), (columns[column],), "found", ZERO)
         is_missing = call("==", Var("found"), ZERO)
-        context.assumptions.append(Join((Goal(node, columns, "w"), lookup), (), ZERO, (is_missing,)))
+        context.assumptions.append(
+            Join((Goal(node, columns, "w"), lookup), (), ZERO, (is_missing,))
+        )
 
 
 def _sources(node: Node, column: int, depth: int) -> set[Place]:

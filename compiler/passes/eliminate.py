@@ -69,7 +69,10 @@ def _is_safe(split: Split, aggregator: Aggregator, context: Context) -> bool:
         split.is_closed
         and bool(split.others)
         and all(types[name] in context.extents for name in split.kept)
-        and (aggregator.distributes == "any" or all(is_nonnegative(f, known) for f in split.other_factors))
+        and (
+            aggregator.distributes == "any"
+            or all(is_nonnegative(f, known) for f in split.other_factors)
+        )
     )
 
 
@@ -83,7 +86,9 @@ def _gain(split: Split, context: Context) -> float:
     )
     if len(split.goals) == 1 and _is_smoothed(split.goals[0]):
         return float("inf")
-    if is_done_once and (never_grows or context.combinations(split.join, split.kept) <= STORED_CELLS):
+    if is_done_once and (
+        never_grows or context.combinations(split.join, split.kept) <= STORED_CELLS
+    ):
         return 1e3 * rows / groups
     all_rows, _ = context.estimates.matches(split.join.goals)
     if len(split.kept) <= 1 and all_rows > 1.5 * rows:

@@ -81,7 +81,12 @@ class Split:
     def inner(self) -> Join:
         weight, conditions = product(self.factors), tuple(self.conditions)
         return Join(
-            tuple(self.goals), tuple(self.kept), weight, conditions, tuple(self.lets), self.join.rule
+            tuple(self.goals),
+            tuple(self.kept),
+            weight,
+            conditions,
+            tuple(self.lets),
+            self.join.rule,
         )
 
     def rejoined(self, aggregator: Aggregator | None = None) -> Join:

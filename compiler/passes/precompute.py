@@ -37,7 +37,9 @@ def _groups(join: Join, context: Context, done: set[str]) -> Iterator[list[Goal]
                 if not any(goal.weight in done for goal in goals):
                     yield goals + scalars
     matches, _ = context.estimates.matches(join.goals)
-    by_size = sorted(plain(join.goals), key=lambda g: (g not in fixed, -context.estimates[g.source].rows))
+    by_size = sorted(
+        plain(join.goals), key=lambda g: (g not in fixed, -context.estimates[g.source].rows)
+    )
     for goal in by_size:
         is_done_once = goal in fixed and context.varies(join)
         is_met_often = matches > 4 * context.estimates[goal.source].rows

@@ -7,9 +7,8 @@ After:   score SUM(C, D) :- a(T, D) & b(T, C) & D = d7
 
 from dataclasses import replace
 
-from pra.compiler.ir.nodes import Aggregate, Goal, Join, Node, Rank
+from pra.compiler.ir.nodes import Aggregate, Goal, Join, Node, Rank, copy_of
 from pra.compiler.ir.traits import is_constant, traits
-from pra.compiler.ir.nodes import copy_of
 from pra.compiler.passes.context import Context
 from pra.compiler.passes.joins import plain
 

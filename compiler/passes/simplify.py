@@ -9,9 +9,8 @@ from dataclasses import replace
 
 from pra.compiler.ir.aggregators import COUNT, MEAN
 from pra.compiler.ir.expressions import ONE, Var, variables
-from pra.compiler.ir.nodes import Aggregate, Goal, Join, Node, Union
+from pra.compiler.ir.nodes import Aggregate, Goal, Join, Node, Union, copy_of
 from pra.compiler.ir.traits import traits, unit_weights
-from pra.compiler.ir.nodes import copy_of
 from pra.compiler.passes.containment import is_contained
 from pra.compiler.passes.context import Context
 from pra.compiler.passes.joins import branches, plain, united

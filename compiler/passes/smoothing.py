@@ -9,13 +9,16 @@ need the sparse side's values to be among the cross product's; what is not prove
 
 from dataclasses import replace
 
-from pra.compiler.ir.aggregators import MAX, SUM
-from pra.compiler.ir.expressions import ONE, ZERO, Var, call
+from pra.compiler.ir.aggregators import MAX, PROD, SUM, left, right
+from pra.compiler.ir.expressions import ONE, ZERO, Var, call, substitute
 from pra.compiler.ir.nodes import Aggregate, Goal, Join, Node, Union
 from pra.compiler.ir.traits import is_constant, traits
 from pra.compiler.passes.containment import assume_contained, is_contained
 from pra.compiler.passes.context import Context
 from pra.compiler.passes.joins import fresh, plain, united
+
+# The weight that leaves another as it is.
+_NEUTRAL = {SUM: ZERO, PROD: ONE}
 
 
 def is_cross_product(node: Node) -> bool:
@@ -25,7 +28,10 @@ def is_cross_product(node: Node) -> bool:
         and len(set(node.head)) == node.arity > 1
         and traits(node).unique
         and not (node.conditions or node.lets)
-        and all(len(g.columns) <= 1 and not is_constant(g.source) or not g.columns for g in plain(node.goals))
+        and all(
+            len(g.columns) <= 1 and not is_constant(g.source) or not g.columns
+            for g in plain(node.goals)
+        )
     )
 
 
@@ -35,23 +41,26 @@ def smoothing(node: Node, context: Context) -> Node:
     match node:
         case Aggregate(input=Union(inputs=inputs), takes_states=False, gives_states=False):
             full = next(filter(is_cross_product, inputs), None)
-            if node.aggregator == SUM and isinstance(full, Join):
+            if node.aggregator in _NEUTRAL and isinstance(full, Join):
                 rest = list(inputs)
                 rest.remove(full)
-                return _with_lookup(full, Aggregate(united(rest), SUM), context) if rest else node
+                return (
+                    _with_lookup(full, replace(node, input=united(rest)), context) if rest else node
+                )
         case Join():
             return replace(node, goals=tuple(_found(goal, node, context) for goal in node.goals))
     return node
 
 
-def _with_lookup(full: Join, sparse: Node, context: Context) -> Join:
+def _with_lookup(full: Join, sparse: Aggregate, context: Context) -> Join:
     for goal in plain(full.goals):
         if goal.columns:
             assume_contained(sparse, full.head.index(goal.columns[0]), goal.source, context)
         else:
             _assume_a_row(goal.source, context)
-    lookup = Goal(sparse, full.head, fresh("seen", full.names), ZERO)
-    weight = call("+", Var(lookup.weight), full.weight)
+    lookup = Goal(sparse, full.head, fresh("seen", full.names), _NEUTRAL[sparse.aggregator])
+    (merge,) = sparse.aggregator.merge
+    weight = substitute(merge, {left().name: Var(lookup.weight), right().name: full.weight})
     return replace(full, goals=(*full.goals, lookup), weight=weight)
 
 
@@ -62,7 +71,9 @@ def _found(lookup: Goal, join: Join, context: Context) -> Goal:
     claims = []
     for side in plain(full.goals):
         for name in (lookup.columns[full.head.index(column)] for column in side.columns):
-            binders = [(g.source, g.columns.index(name)) for g in plain(join.goals) if name in g.columns]
+            binders = [
+                (g.source, g.columns.index(name)) for g in plain(join.goals) if name in g.columns
+            ]
             # What each call gives is likely to have new values, so nothing is assumed of it.
             fixed = [b for b in binders if not context.varies(b[0])]
             proved = [b for b in binders if is_contained(*b, side.source)]

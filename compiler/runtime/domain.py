@@ -106,7 +106,14 @@ class Domain:
         return dict(zip(self._extra.tolist(), codes, strict=True))
 
     def _with(self, new: Array) -> "Domain":
-        return Domain(self.size + len(new), self if self.size else None, new) if len(new) else self
+        if not len(new):
+            return self
+        size = self.size + len(new)
+        base: Domain | None = self if self.size else None
+        # Layers of like size are merged, so a long run of updates leaves only a few to search.
+        while base and base._base and base._extra is not None and len(base._extra) <= 2 * len(new):
+            base, new = base._base, np.concatenate([base._extra, new])
+        return Domain(size, base, new)
 
 
 def is_whole(numbers: Array) -> bool:

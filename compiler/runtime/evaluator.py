@@ -21,6 +21,7 @@ class Event:
     step: Step
     rows: int
     seconds: float
+    bytes: int
 
 
 @dataclass
@@ -33,7 +34,9 @@ class Evaluator:
     lasting: Collection[str] = ()
     _planned: list[tuple[str, Step]] = field(default_factory=list)
 
-    def compute(self, roots: Sequence[Node], known: "Schedule | None", later: Sequence[Node] = ()) -> "Schedule":
+    def compute(
+        self, roots: Sequence[Node], known: "Schedule | None", later: Sequence[Node] = ()
+    ) -> "Schedule":
         """Stores the roots' tables. Returns the steps, which are `known` if those still suit.
 
         What the `later` nodes will need too is stored on the way, not computed twice.
@@ -46,11 +49,19 @@ class Evaluator:
         if known is not None and all(root.digest in self.tables for root in roots):
             return known
         before, self._planned = set(self.tables), []
-        readers = Counter(child for node in walk(*roots, *later, stop=self._is_stored) for child in set(node.children))
+        readers = Counter(
+            child
+            for node in walk(*roots, *later, stop=self._is_stored)
+            for child in set(node.children)
+        )
         for root in roots:
             waiting = [root]
             while waiting:
-                needed = None if self._is_stored(waiting[-1]) else self._attempt(waiting[-1], readers, (*roots, *later))
+                needed = (
+                    None
+                    if self._is_stored(waiting[-1])
+                    else self._attempt(waiting[-1], readers, (*roots, *later))
+                )
                 if needed is None:
                     waiting.pop()
                 else:
@@ -70,7 +81,9 @@ class Evaluator:
         if planner.in_pieces(last):
             assert isinstance(node, Aggregate)
             pieces = Pieces(replace(node, gives_states=True))
-            self._make(pieces.digest, Step(pieces, replace(last, node=pieces.input), self.universe.coded))
+            self._make(
+                pieces.digest, Step(pieces, replace(last, node=pieces.input), self.universe.coded)
+            )
             merged = replace(node, input=pieces, takes_states=True)
             last = self._planner(merged, roots).plan(merged)
         self._make(node.digest, Step(last.node, last, self.universe.coded))
@@ -82,7 +95,9 @@ class Evaluator:
     def _shared(self, last: Stage, readers: Counter[Node], sizes: Estimates) -> Node | None:
         """A fused node that another kernel needs too, and that is small enough to store."""
         stages = list(last.walk())
-        inside = {part for s in stages for part in (s.node, *s.node.children, *(n.join for n in s.nests))}
+        inside = {
+            part for s in stages for part in (s.node, *s.node.children, *(n.join for n in s.nests))
+        }
         largest = max(table.size for table in self.tables.values()) if self.tables else 0
         for stage in reversed(stages[:-1]):
             here = sum(stage.node in reader.children for reader in inside)
@@ -99,9 +114,13 @@ class Evaluator:
                 extents={kind: domains[kind].size for kind in self.universe.coded},
                 is_stored=self._is_stored,
                 must_store=set(roots),
-                is_indexed=lambda node, keys: node.digest in self.lasting
-                or (self._is_stored(node) and tables[node.digest].is_grouped_by(keys)),
-                is_nonnegative=lambda node: not self._is_stored(node) or tables[node.digest].nonnegative,
+                is_indexed=lambda node, keys: (
+                    node.digest in self.lasting
+                    or (self._is_stored(node) and tables[node.digest].is_grouped_by(keys))
+                ),
+                is_nonnegative=lambda node: (
+                    not self._is_stored(node) or tables[node.digest].nonnegative
+                ),
                 threads=self.threads,
             )
         )
@@ -114,7 +133,7 @@ class Evaluator:
         start = perf_counter()
         table = self.tables[digest] = step.run(self.tables, self.universe.domains, self.threads)
         if self.log is not None:
-            self.log.append(Event(step, table.size, perf_counter() - start))
+            self.log.append(Event(step, table.size, perf_counter() - start, table.bytes))
 
 
 # The steps that compute some nodes, in order, each with the digest of the node that it gives.

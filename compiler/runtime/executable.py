@@ -55,7 +55,15 @@ class Executable:
         return joined_columns(self.plan.root)
 
     def bind(self, data: Mapping[str, Bag], log: list[Event] | None = None) -> "Bound":
-        return Bound(self, data, log)
+        universe = self.universe.copy()
+        return Bound(self, self.load(data, universe), universe, log)
+
+    def sibling(self, plan: Plan) -> "Executable":
+        """An executable for a piece of this plan. The two can read each other's tables."""
+        other = Executable.__new__(Executable)
+        other.plan, other.threads, other.without = plan, self.threads, self.without
+        other.strategies, other.universe, other.facts = {}, self.universe, self.facts
+        return other
 
     def load(self, data: Mapping[str, Bag], universe: Universe) -> dict[str, Table]:
         ports = self.plan.inputs
@@ -79,7 +87,8 @@ class Executable:
         inputs: dict[str, Node] = {}
         for name, port in ports.items():
             table, types = tables.get(name), port.node.types
-            inputs[name] = replace(port.node, traits=traits_of(table) if table else _LIKELY_TRAITS)
+            known = traits_of(table, port.node.traits.unique) if table else _LIKELY_TRAITS
+            inputs[name] = replace(port.node, traits=known)
             likely = Size.of(_LIKELY_ROWS, [extents.get(kind, _LIKELY_ROWS) for kind in types])
             sizes[inputs[name]] = table.estimate if table else likely
 
@@ -105,11 +114,15 @@ def _shape(tables: Mapping[str, Table]) -> Shape:
 class Bound:
     """A plan with some of its data. Calls give the rest, from any number of threads."""
 
-    def __init__(self, executable: Executable, data: Mapping[str, Bag], log: list[Event] | None):
-        self.executable = executable
-        self.universe = executable.universe.copy()
-        self.inputs = executable.load(data, self.universe)
-        self.is_complete = data.keys() >= executable.plan.inputs.keys()
+    def __init__(
+        self,
+        executable: Executable,
+        inputs: Mapping[str, Table],
+        universe: Universe,
+        log: list[Event] | None = None,
+    ) -> None:
+        self.executable, self.inputs, self.universe = executable, inputs, universe
+        self.is_complete = inputs.keys() >= executable.plan.inputs.keys()
         self.tables = {node.digest: table for node, table in executable.facts.items()}
         self._shape = _shape(self.inputs)
         self._ready: dict[int, bool] = {}  # by strategy: whether it holds for the bound data
@@ -119,6 +132,11 @@ class Bound:
             if self._prepare(strategy, cautious, log):
                 self.first_strategy = strategy
                 break
+
+    @property
+    def result(self) -> Table:
+        """The root's table, where all inputs are bound."""
+        return self.tables[self.first_strategy.root.digest]
 
     def strangers(self, names: Collection[str]) -> Iterator[tuple[Place, Place]]:
         """The columns of these inputs that are joined, but share no value."""
@@ -131,7 +149,9 @@ class Bound:
                 return result
         raise AssertionError("a cautious plan assumes nothing")
 
-    def _attempt(self, data: Mapping[str, Bag], cautious: bool, log: list[Event] | None) -> Bag | None:
+    def _attempt(
+        self, data: Mapping[str, Bag], cautious: bool, log: list[Event] | None
+    ) -> Bag | None:
         before = self.universe
         universe = before.copy()
         given = self.executable.load(data, universe)
@@ -147,7 +167,9 @@ class Bound:
         result = universe.unload(tables[strategy.root.digest], strategy.root.types)
         return result.copy() if isinstance(strategy.root, Input) else result
 
-    def _strategy(self, given: Mapping[str, Table] | None, universe: Universe, cautious: bool) -> Strategy:
+    def _strategy(
+        self, given: Mapping[str, Table] | None, universe: Universe, cautious: bool
+    ) -> Strategy:
         key = self._shape, (("unknown",),) if given is None else _shape(given), cautious
         known = self.executable.strategies
         if key not in known:
@@ -162,7 +184,9 @@ class Bound:
                 universe = self.universe.copy()
                 run = Evaluator(self.tables | inputs, universe, self.executable.threads, log)
                 phase = f"bind after {sorted(self.tables)}"
-                holds = _computes(run, strategy, phase, strategy.checks[0], strategy.fixed, cautious)
+                holds = _computes(
+                    run, strategy, phase, strategy.checks[0], strategy.fixed, cautious
+                )
                 if holds:
                     # Constants first: a call that sees the new tables must see their constants.
                     if universe.domains != self.universe.domains:
@@ -174,13 +198,20 @@ class Bound:
 
 
 def _computes(
-    run: Evaluator, strategy: Strategy, phase: str, checks: list[Node], roots: list[Node], cautious: bool
+    run: Evaluator,
+    strategy: Strategy,
+    phase: str,
+    checks: list[Node],
+    roots: list[Node],
+    cautious: bool,
 ) -> bool:
     """Stores the roots' tables, unless the checks or the arithmetic of a hopeful plan fail."""
     schedules = strategy.schedules
     try:
         if checks:
-            schedules[phase + " checks"] = run.compute(checks, schedules.get(phase + " checks"), roots)
+            schedules[phase + " checks"] = run.compute(
+                checks, schedules.get(phase + " checks"), roots
+            )
             if any(run.tables[check.digest].size for check in checks):
                 return False
         schedules[phase] = run.compute(roots, schedules.get(phase))

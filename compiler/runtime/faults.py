@@ -24,7 +24,9 @@ class ArithmeticFault(Error):
 
 def domain_error(fault: Fault, values: Array, domains: Sequence[Domain]) -> ArithmeticFault:
     row = ", ".join(
-        f"{label} = {value:.12g}" if kind is None else f"{label} = {domains[kind].values[int(value)]}"
+        f"{label} = {value:.12g}"
+        if kind is None
+        else f"{label} = {domains[kind].values[int(value)]}"
         for (label, kind), value in zip(fault.variables, values, strict=False)
     )
     causes = " or ".join(_CAUSES[op] for op in fault.operations if op in _CAUSES)

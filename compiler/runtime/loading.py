@@ -8,7 +8,7 @@ import numpy as np
 from pra.compiler.bag import Array, Bag, Column
 from pra.compiler.errors import Error
 from pra.compiler.ir.expressions import Call, Var, can_fail
-from pra.compiler.ir.nodes import Aggregate, Bayes, Join, Rank, Rows, Traits, walk
+from pra.compiler.ir.nodes import STATE, Aggregate, Bayes, Join, Rank, Rows, Traits, walk
 from pra.compiler.ir.plan import ColumnType, Plan
 from pra.compiler.runtime.domain import Domain, as_codes
 from pra.compiler.runtime.table import Table
@@ -31,13 +31,17 @@ def coded_types(plan: Plan) -> frozenset[int]:
                 coded.update(types[n] for g in node.goals if g.default for n in g.columns)
                 for condition in node.conditions:
                     assert isinstance(condition, Call)
-                    names = [a.name for a in condition.args if isinstance(a, Var) and a.name in seen]
+                    names = [
+                        a.name for a in condition.args if isinstance(a, Var) and a.name in seen
+                    ]
                     coded.update(types[name] for name in names if len(names) == 2)
                 if node.rule:  # errors show these
                     coded.update(
                         types[name]
                         for _, name in node.rule.shown
-                        if name in seen and plan.types[types[name]].kind != "number" and _can_fail(node)
+                        if name in seen
+                        and plan.types[types[name]].kind != "number"
+                        and _can_fail(node)
                     )
     return frozenset(kind for kind in coded if kind >= 0)
 
@@ -62,11 +66,18 @@ class Universe:
     def copy(self) -> "Universe":
         return Universe(self.types, self.coded, self.domains.copy(), self.settled.copy())
 
+    def checked(self, bag: Bag, types: Sequence[int], name: str) -> Bag:
+        """The bag, once its columns are known to fit their types, with written numbers read."""
+        if not bag.size:
+            return Bag.empty(len(types))
+        places = enumerate(zip(bag.columns, types, strict=True))
+        columns = [self._checked(column, kind, at, name) for at, (column, kind) in places]
+        return Bag(tuple(columns), bag.size, bag.weights, bag.counts)
+
     def load(self, bag: Bag, types: Sequence[int], name: str) -> Table:
         columns: list[Array | None] = []
-        runs = None
+        runs, bag = None, self.checked(bag, types, name)
         for at, (column, kind) in enumerate(zip(bag.columns, types, strict=True)):
-            column = self._checked(column, kind, at, name) if bag.size else _EMPTY
             if kind not in self.coded:
                 columns.append(_numbers(column, bag.size))
             elif column.runs is not None and runs is None:
@@ -77,7 +88,9 @@ class Universe:
             else:
                 columns.append(self._encode(column, kind))
         extents = [self.domains[kind].size if kind in self.coded else None for kind in types]
-        weights, counts = (x if x is None else np.ascontiguousarray(x) for x in (bag.weights, bag.counts))
+        weights, counts = (
+            x if x is None else np.ascontiguousarray(x) for x in (bag.weights, bag.counts)
+        )
         return Table(bag.size, columns, extents, weights, counts, runs)
 
     def unload(self, table: Table, types: Sequence[int]) -> Bag:
@@ -112,12 +125,12 @@ class Universe:
         return None if np.array_equal(codes, positions) else codes
 
     def _checked(self, column: Column, kind: int, at: int, name: str) -> Column:
-        """The column, read as numbers if need be, once it is known to fit its type."""
+        if kind == STATE:
+            return column
         declared = self.types[kind]
-        is_text = column.labels is not None and column.labels.dtype == object
-        if is_text and column.written and declared.kind == "number":
+        if column.is_text and column.written and declared.kind == "number":
             return _parsed(column, f"column {at + 1} of {name}", declared)
-        mine = "text" if is_text else "number"
+        mine = "text" if column.is_text else "number"
         theirs = (declared.kind, declared.reason) if declared.kind else self.settled.get(kind)
         if theirs is None:
             self.settled[kind] = mine, f"column {at + 1} of {name}"
@@ -132,13 +145,13 @@ class Universe:
 
 
 _PLURAL = {"text": "text", "number": "numbers"}
-_EMPTY = Column(np.empty(0, np.int64))
 
 
 def _numbers(column: Column, size: int) -> Array:
-    if column.labels is not None and column.labels.dtype == object:
+    if column.is_text:
         return np.zeros(size)  # text that is never a key is never read
-    return np.ascontiguousarray(column.constants(), np.float64)
+    values = column.constants()
+    return values if values.dtype.kind == "c" else np.ascontiguousarray(values, np.float64)
 
 
 def _parsed(column: Column, place: str, declared: ColumnType) -> Column:
@@ -165,13 +178,13 @@ def _float_or_nan(text: str) -> float:
         return np.nan
 
 
-def traits_of(table: Table) -> Traits:
+def traits_of(table: Table, unique: bool) -> Traits:
     return Traits(
         unit=table.weights is None,
         nonnegative=table.nonnegative,
-        wide=table.weights is not None and table.weights.dtype.kind == "c",
+        wide=table.is_wide,
         counted=table.counts is not None,
-        unique=table.counts is None and table.size == 1 and not table.columns,
+        unique=unique or (table.counts is None and table.size == 1 and not table.columns),
     )
 
 

@@ -23,7 +23,9 @@ def joined_columns(root: Node) -> set[tuple[Place, Place]]:
                 for name, places in zip(goal.columns, origins[goal.source], strict=True):
                     by_name.setdefault(name, []).append(places if goal.default is None else set())
             for a, b in (pair for sides in by_name.values() for pair in combinations(sides, 2)):
-                pairs.update((min(x, y), max(x, y)) for x, y in product(a - b, b - a) if x[0] != y[0])
+                pairs.update(
+                    (min(x, y), max(x, y)) for x, y in product(a - b, b - a) if x[0] != y[0]
+                )
             origins[node] = [set().union(*by_name.get(name, ())) for name in node.head]
         else:
             below = [origins[child] for child in node.children if child.types == node.types]

@@ -107,7 +107,9 @@ class Step:
     def _piece_count(self, work: float, threads: int) -> int:
         if isinstance(self.node, Pieces):  # each piece adds states to merge
             return max(threads, int(work / _LARGEST_PIECE))
-        return max(min(int(work / _SMALLEST_PIECE), 8 * threads), min(int(work / _LARGEST_PIECE), 4096))
+        return max(
+            min(int(work / _SMALLEST_PIECE), 8 * threads), min(int(work / _LARGEST_PIECE), 4096)
+        )
 
     def _run_piece(
         self, work: float, reads: tuple[Any, ...], domains: Sequence[Domain], rows: float, held: int

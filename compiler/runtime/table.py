@@ -45,10 +45,21 @@ class Table:
         return self.weights is None or not self.size or bool(self.weights.real.min() >= 0)
 
     @property
+    def bytes(self) -> int:
+        arrays = (*self.columns, self.weights, self.counts, self.runs and self.runs[1])
+        return sum(array.nbytes for array in arrays if array is not None)
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether its weights, or the states in its last columns, have unlimited range."""
+        last = self.columns[-1] if self.weights is None and self.columns else self.weights
+        return last is not None and last.dtype.kind == "c"
+
+    @property
     def shape(self) -> tuple[object, ...]:
         """What plans depend on. Tables that differ by less than about four times share them."""
         sizes = [max(size or 0, 511).bit_length() >> 1 for size in (self.size, *self.extents)]
-        kind = None if self.weights is None else self.weights.dtype.kind
+        kind = self.weights is None, self.is_wide
         is_single = not self.columns and self.size == 1
         grouped_by = self.runs and self.runs[0]
         return kind, self.nonnegative, self.counts is None, is_single, grouped_by, *sizes

@@ -5,3 +5,7 @@
 
 Hand-written formulas (`equations`, or a user's) enter at the SymPy stage. `verdict` runs it all.
 """
+
+from pra.compiler.symbolic.verdict import Verdict
+
+__all__ = ["Verdict"]

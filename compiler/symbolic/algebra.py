@@ -104,7 +104,9 @@ def _linked(indices: list[Term], factors: list[Term]) -> set[Term]:
     return linked
 
 
-def _flattened(indices: Sequence[Term], body: Term, always: bool = False) -> tuple[list[Term], Term]:
+def _flattened(
+    indices: Sequence[Term], body: Term, always: bool = False
+) -> tuple[list[Term], Term]:
     """Opens the sums among the factors that mention an index: Σₓ a Σᵧ b is Σₓᵧ a b."""
     every, result = list(indices), t.monomial((), body.condition, body.coefficient)
     for factor, exponent in body.powers:

@@ -14,6 +14,10 @@ class NoFormula(Error):
     """The program uses something that formulas cannot express."""
 
 
+class TooLarge(NoFormula):
+    """Written out, the formula would be too long to read or to work with."""
+
+
 @dataclass(frozen=True)
 class Part:
     """For each value of `indices`, `count * support` rows that weigh `weight`.
@@ -36,7 +40,7 @@ Parts = Sequence[Part]
 
 
 def total(parts: Parts, power: int = 1) -> Expr:
-    return Add(*(b.summed(p.indices, p.count, p.weight**power) for p in parts))
+    return b.added(b.summed(p.indices, p.count, p.weight**power) for p in parts)
 
 
 def number(parts: Parts, where: Callable[[Expr], Expr] = lambda weight: S.One) -> Expr:
@@ -103,5 +107,5 @@ def merged(aggregator: str, parts: Parts) -> Part:
         case "NONE":
             return Part(count=there, weight=product(parts, lambda weight: 1 - weight))
         case "INDEPENDENT":
-            return Part(weight=1 - product(parts, lambda weight: 1 - weight), support=there)
+            return Part(count=there, weight=1 - product(parts, lambda weight: 1 - weight))
     raise NoFormula(f"there is no formula for the aggregator {aggregator}")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from sympy import Basic, Expr, Mul, Rational, S, Symbol, Tuple
+from sympy import Add, Basic, Expr, Mul, Rational, S, Symbol, Tuple
 
 from pra.compiler.symbolic import notation as n
 from pra.compiler.symbolic.notation import free
@@ -46,7 +46,18 @@ def share(a: Expr, b: Expr) -> Expr:
         return S.Zero
     if b.is_Rational:
         return a / b
+    conditions = Mul(*(x for x in Mul.make_args(a) if isinstance(x, n.Condition)))
+    if conditions != 1:
+        return conditions * share(
+            Mul(*(x for x in Mul.make_args(a) if not isinstance(x, n.Condition))), b
+        )
     return n.Share(a.args[0], a.args[1] * b) if isinstance(a, n.Share) else n.Share(a, b)
+
+
+def raised(base: Expr, exponent: Expr) -> Expr:
+    if base == 1 or exponent == 0:
+        return S.One
+    return base if exponent == 1 else n.Raised(base, exponent)
 
 
 def times(*factors: Expr) -> Expr:
@@ -60,17 +71,40 @@ def times(*factors: Expr) -> Expr:
     return Mul(*outside) * share(Mul(*above), Mul(*below))
 
 
+def added(terms: Iterable[Expr]) -> Expr:
+    """A sum, with the fractions that have one divisor written as one."""
+    above: dict[Expr, Expr] = {}
+    for term in terms:
+        fraction = next((x for x in Mul.make_args(term) if isinstance(x, n.Share)), None)
+        if fraction is None:
+            above[S.One] = above.get(S.One, S.Zero) + term
+        else:
+            rest = Mul(*(x for x in Mul.make_args(term) if x != fraction), fraction.args[0])
+            above[fraction.args[1]] = above.get(fraction.args[1], S.Zero) + rest
+    return Add(*(share(value, below) for below, value in above.items()))
+
+
 def substituted(expr: Basic, values: Mapping[Symbol, Expr]) -> Basic:
     """Replaces free indices. The caller sees to it that no value's own index gets captured."""
     values = {index: value for index, value in values.items() if index in free(expr)}
     if not values or isinstance(expr, Symbol):
         return values.get(expr, expr)
     indices, operands = n.scope(expr)
-    changed = [substituted(each, values) for each in operands]
-    tidy = {n.Equal: equal, n.Less: less, n.Not: negated, n.Share: share}.get(type(expr))
+    return remade(expr, indices, [substituted(each, values) for each in operands])
+
+
+def remade(expr: Basic, indices: tuple[Symbol, ...], operands: list[Basic]) -> Basic:
+    """The expression with other operands, simplified where they have become constants."""
     if isinstance(expr, n.Either):
-        return either(changed)
-    return tidy(*changed) if tidy else n.rebuilt(expr, indices, changed)
+        return either(operands)
+    if isinstance(expr, n.Sum | n.Exists) and operands[0] == 0:
+        return S.Zero
+    if isinstance(expr, n.Largest | n.Smallest | n.Earliest) and operands[1] == 0:
+        return S.Zero
+    if isinstance(expr, n.Product) and operands[0] == 1:
+        return S.One
+    make = {n.Equal: equal, n.Less: less, n.Not: negated, n.Share: share, n.Raised: raised}
+    return make[type(expr)](*operands) if type(expr) in make else n.rebuilt(expr, indices, operands)
 
 
 def solved(indices: Sequence[Symbol], count: Expr, *others: Expr) -> tuple[list[Symbol], Tuple]:
@@ -130,10 +164,8 @@ def summed(indices: Sequence[Symbol], count: Expr, value: Expr) -> Expr:
 def multiplied(indices: Sequence[Symbol], count: Expr, value: Expr) -> Expr:
     """∏ value ** count over the indices."""
     indices, (count, value) = solved(indices, count, value)
-    if value == 1 or count == 0:
-        return S.One
-    power = value if count == 1 else n.Raised(value, count)
-    return n.Product(power, *indices) if indices else power
+    power = raised(value, count)
+    return n.Product(power, *indices) if indices and power != 1 else power
 
 
 def _weighs(factor: Expr, index: Symbol) -> bool:

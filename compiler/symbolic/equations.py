@@ -15,7 +15,8 @@ from pra.compiler.symbolic import notation as n
 from pra.compiler.symbolic.assumptions import Assumption, Implication, Trait
 from pra.compiler.symbolic.notation import Definition, Entry, Exists, Has, Product, Share, Sum
 
-# The program's name for a relation of the paper.
+# The program's name for a relation of the paper. What an equation defines is capitalised, and so
+# cannot be taken for a predicate.
 Names = Callable[[str], str]
 
 
@@ -59,7 +60,7 @@ def eq2(name: Names) -> Equation:
         Trait(occurrences, "unit"),
     )
     reading = f"a term is known if it has a row in {likelihood}; the product skips the others"
-    formula = n.Formula(Definition(Entry("Equation 2", c, d), score))
+    formula = n.Formula(Definition(Entry("Score_NB", c, d), score))
     return Equation("Equation 2", formula, assumptions, (reading,))
 
 
@@ -71,7 +72,7 @@ def eq4(name: Names, k: float) -> Equation:
     cosine = Share(Sum(query * stored, t), sqrt(Sum(query**2, t)) * sqrt(Sum(stored**2, t)))
 
     def sim(doc: Symbol) -> Expr:
-        return Entry("Equation 3", d, doc)
+        return Entry("Sim", d, doc)
 
     def is_candidate(doc: Symbol) -> Expr:
         return Exists(Has(query) * Has(Entry(train, t, doc)), Tuple(t))
@@ -79,14 +80,16 @@ def eq4(name: Names, k: float) -> Equation:
     closer = is_candidate(other) * n.Before(Tuple(sim(other), other), Tuple(sim(j), j))
     sim_k = sim(j) * n.Less(Sum(closer, other), b.constant(k))
     formula = n.Formula(
-        Definition(Entry("Equation 4", c, d), Sum(Entry(part_of, j, c) * sim_k, j)),
+        Definition(Entry("Score_kNN", c, d), Sum(Entry(part_of, j, c) * sim_k, j)),
         Definition(sim(j), cosine),
     )
     readings = (
-        f"k = {k:g}",
+        f"Equation 4's k is {k:.0f}",
         "the neighbours are chosen among the documents that share a term with the test document",
     )
-    return Equation("Equation 4", formula, (Trait(test, "unique"), Trait(train, "unique")), readings)
+    return Equation(
+        "Equation 4", formula, (Trait(test, "unique"), Trait(train, "unique")), readings
+    )
 
 
 def written(
@@ -96,14 +99,14 @@ def written(
     if isinstance(formula, n.Formula):
         definitions = [each.args for each in formula.args]
     elif isinstance(formula, sympy.Eq) and isinstance(formula.lhs, sympy.Indexed):
-        definitions = [(Entry("the formula", *formula.lhs.indices), formula.rhs)]
+        definitions = [(Entry("formula", *formula.lhs.indices), formula.rhs)]
     elif isinstance(formula, Expr):
-        definitions = [(Entry("the formula", *(Symbol(c.lower()) for c in columns)), formula)]
+        definitions = [(Entry("formula", *(Symbol(c.lower()) for c in columns)), formula)]
     else:
         raise Error(f"{formula} is not a formula", fix="Write Eq(result[x, y], expression).")
     # Its own definitions must not be taken for the program's predicates of the same name.
     own = {n.address(left)[0][1] for left, _ in definitions}
-    adopt = _Adopter(lambda each: f"{each} (formula)" if each in own else name(each))
+    adopt = _Adopter(lambda each: f"Its_{each}" if each in own else name(each))
     checked = []
     for left, right in definitions:
         left, right = adopt(left), adopt(right)
@@ -144,7 +147,9 @@ class _Adopter:
                 return expr
             case sympy.Sum() | sympy.Product():
                 for index, *ends in expr.limits:
-                    if ends[0] not in (0, 1, -sympy.oo) or (ends[1].is_number and ends[1].is_finite):
+                    if ends[0] not in (0, 1, -sympy.oo) or (
+                        ends[1].is_number and ends[1].is_finite
+                    ):
                         raise Error(
                             f"the index {index} runs from {ends[0]} to {ends[1]}",
                             fix=f"An index ranges over all values: write ({index}, 1, N).",

@@ -99,6 +99,7 @@ class Evaluator:
         self._definitions = {n.address(k)[0]: (k, v) for k, v in (definitions or {}).items()}
         self._parameters = {Symbol(k): exact(v) for k, v in (parameters or {}).items()}
         self._tables: dict[n.Facet, Table] = {}
+        self._values: Table = {}
 
     def table(self, which: n.Facet) -> Table:
         if which not in self._tables:
@@ -142,7 +143,10 @@ class Evaluator:
                     break
             return result
         if isinstance(expr, n.Sum | n.Product | n.Binder):
-            return self._bound(expr, at)
+            place = (expr, frozenset((index, at[index]) for index in free(expr)))
+            if place not in self._values:
+                self._values[place] = self._bound(expr, at)
+            return self._values[place]
         if isinstance(expr, sympy.NumberSymbol):
             return Fraction(str(expr.evalf(50)))
         if type(expr) not in _FUNCTIONS:
@@ -153,7 +157,9 @@ class Evaluator:
         indices, (body, *rest) = n.scope(expr)
         if isinstance(expr, n.Product):
             # Only a factor with an exponent that is not 0 can differ from 1.
-            powers = (f.args if isinstance(f, Pow | n.Raised) else (f, 1) for f in Mul.make_args(body))
+            powers = (
+                f.args if isinstance(f, Pow | n.Raised) else (f, 1) for f in Mul.make_args(body)
+            )
             counts = Add(*(exponent for _, exponent in powers), evaluate=False)
             return math.prod(self._value(body, p) for p in self._points(indices, counts, at))
         if isinstance(expr, n.Sum | n.Exists):
@@ -179,10 +185,9 @@ class Evaluator:
 
     def _cover(self, expr: Expr, at: _Values) -> list[_Values]:
         """Extensions of `at` outside which the expression is 0. Some indices may stay open."""
-        if expr == 0:
-            return []
         if free(expr) <= at.keys():
-            return [at]
+            is_zero = expr == 0 or (isinstance(expr, n.Condition) and not self._value(expr, at))
+            return [] if is_zero else [at]
         if isinstance(expr, n.Entry | n.Count | n.Has):
             which, key = n.address(expr)
             return self._matching(key, self.table(which), at)

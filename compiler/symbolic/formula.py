@@ -1,14 +1,14 @@
-"""A plan's formula: which predicates get a line of their own, and what the indices are called."""
+"""A plan's formula, and which of its predicates get a line of their own."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 
-import sympy
 from sympy import Basic, Dummy, Expr, Symbol
 
 from pra.compiler.ir import nodes
 from pra.compiler.ir.nodes import Named, Node, Traits
 from pra.compiler.ir.plan import Plan
-from pra.compiler.symbolic import bags
+from pra.compiler.symbolic import bags, tidy
 from pra.compiler.symbolic import building as b
 from pra.compiler.symbolic import notation as n
 from pra.compiler.symbolic.shapes import column_names, facts_as_inputs, stated_facts, unwrapped
@@ -20,25 +20,55 @@ def derive(plan: Plan, inline: bool | None, assumed: Mapping[str, Traits]) -> n.
     With None, small predicates are written where they are used, as a paper would."""
     require_formula(plan.root)
     root = unwrapped(facts_as_inputs(plan.root, stated_facts(plan.root)))
-    names = predicate_names(nodes.walk(root), root)
-    if root not in names:
-        taken = {*names.values(), *plan.inputs, *stated_facts(plan.root)}
-        names[root] = _unused("result" if plan.name in taken else plan.name, taken)
-    wanted: list[n.Facet] = [(n.Entry, names[root], 0)]
+    return write(root, plan.columns, inline, assumed, {})
+
+
+def write(
+    root: Node,
+    columns: Sequence[str],
+    inline: bool | None,
+    assumed: Mapping[str, Traits],
+    undefined: Mapping[Node, str],
+) -> n.Formula:
+    """The formula of a node, down to the inputs and the `undefined` predicates."""
+    try:
+        return _write(root, columns, inline, assumed, undefined)
+    except bags.TooLarge:
+        if inline is not None:
+            raise
+        return _write(root, columns, False, assumed, undefined)
+
+
+def _write(
+    root: Node,
+    columns: Sequence[str],
+    inline: bool | None,
+    assumed: Mapping[str, Traits],
+    undefined: Mapping[Node, str],
+) -> n.Formula:
+    order = list(nodes.walk(root, stop=lambda node: node in undefined and node != root))[::-1]
+    names = predicate_names(
+        [x for x in order if x not in undefined], root, taken=undefined.values()
+    )
+    names.setdefault(root, tidy.unused("result", [getattr(x, "name", "") for x in order]))
     by_name = {name: node for node, name in names.items()}
+    wanted: list[n.Facet] = [(n.Entry, names[root], 0)]
     definitions = {}
     for facet in wanted:
         node = by_name[facet[1]]
-        spelt = {node} | _written_out(node, inline, assumed)
-        held = {each: name for each, name in names.items() if each not in spelt}
-        labels = [c.lower() for c in plan.columns] if node == root else column_names(node)
+        spelt = (
+            _written_out(node, facet, assumed) if inline is None else set(names if inline else ())
+        )
+        held = {x: name for x, name in names.items() if x not in spelt} | dict(undefined)
+        held.pop(node, None)
+        labels = [c.lower() for c in columns] if node == root else column_names(node)
         indices, value = define(Translator(held, assumed, symbolic=True), node, facet, labels)
+        value = tidy.without_needless_conditions(value)
         entry = n.Entry(facet[1], *indices[: node.arity])
         left = entry if facet[0] is n.Entry else facet[0](entry, *indices[node.arity :])
-        definitions[facet] = readable(n.Definition(left, value), indices)
+        definitions[facet] = tidy.with_readable_indices(n.Definition(left, value), indices)
         wanted += [f for f in dict.fromkeys(_reads(value)) if f[1] in by_name and f not in wanted]
-    order = list(nodes.walk(root))[::-1]
-    wanted.sort(key=lambda facet: order.index(by_name[facet[1]]))
+    wanted.sort(key=lambda facet: (facet[0] is not n.Entry, order.index(by_name[facet[1]])))
     return n.Formula(*(definitions[facet] for facet in wanted))
 
 
@@ -59,31 +89,45 @@ def define(
     return at, measure(parts)
 
 
-def predicate_names(candidates: Iterable[Node], *roots: Node) -> dict[Node, str]:
+def predicate_names(
+    candidates: Iterable[Node], *roots: Node, taken: Iterable[str] = ()
+) -> dict[Node, str]:
     """A name for each candidate that is defined by rules, unlike any other relation's."""
-    taken = {node.name for node in nodes.walk(*roots) if isinstance(node, nodes.Input)}
+    used = {*taken, *(node.name for node in nodes.walk(*roots) if isinstance(node, nodes.Input))}
     names: dict[Node, str] = {}
     for node in candidates:
-        if isinstance(node, Named) and not isinstance(node.input, nodes.Input | nodes.Rows):
-            names[node] = _unused(node.name, {*taken, *names.values()})
+        if isinstance(node, Named) and not _is_given(node):
+            # A helper's or a copy's full name says where it is from, as in `knn._unit[copy]`.
+            names[node] = tidy.unused(re.sub(r"^\w+\.|\[.*", "", node.name), used)
+            used.add(names[node])
     return names
 
 
-def _unused(name: str, taken: Collection[str]) -> str:
-    return _unused(name + "'", taken) if name in taken else name
+def _is_given(node: Node) -> bool:
+    """Whether the rows come, in their order, from facts and data alone."""
+    if isinstance(node, Named | nodes.Union):
+        return all(not isinstance(each, Named) and _is_given(each) for each in node.children)
+    return isinstance(node, nodes.Input | nodes.Rows)
 
 
-def _written_out(node: Node, inline: bool | None, assumed: Mapping[str, Traits]) -> set[Node]:
-    below = {each for each in nodes.walk(node) if isinstance(each, Named)}
-    if inline is not None:
-        return set(below) if inline else set()
-    # The rows of a bag take longer to describe by name than to spell out.
+def _written_out(node: Node, facet: n.Facet, assumed: Mapping[str, Traits]) -> set[Node]:
+    """The predicates that read better spelt out in this node's definition than named."""
+    below = list(nodes.walk(node))
+    if facet[0] is n.Has and not any(isinstance(each, nodes.Rank) for each in below):
+        return set(below)
     translator = Translator(assumed=assumed)
-    repeating: set[Node] = {each for each in below if not translator.traits(each).unique}
-    if not any(isinstance(each, nodes.Aggregate) for each in _rule(node)):
-        return repeating
-    steps = (each for each in _rule(node) if isinstance(each, Named) and _is_step(each))
-    return repeating.union(steps)
+    spelt: set[Node] = set()
+    for each in below:
+        if isinstance(each, Named):
+            # A bag's rows take longer to describe by name; weights of 1 need no line of their own.
+            traits = translator.traits(each)
+            is_helper = "._" in each.name.partition("[")[0]
+            ranks = any(isinstance(part, nodes.Rank) for part in _rule(each))
+            if (not traits.unique or traits.unit or is_helper) and not ranks:
+                spelt.add(each)
+    if any(isinstance(each, nodes.Aggregate) for each in _rule(node)):
+        spelt.update(each for each in _rule(node) if isinstance(each, Named) and _is_step(each))
+    return spelt
 
 
 def _rule(node: Node) -> list[Node]:
@@ -93,8 +137,7 @@ def _rule(node: Node) -> list[Node]:
 
 def _is_step(node: Named) -> bool:
     """Whether the predicate only multiplies or normalises others, and is no mere other name."""
-    rule = _rule(node)
-    if any(isinstance(each, nodes.Aggregate | nodes.Rank | nodes.Union) for each in rule):
+    if any(isinstance(each, nodes.Aggregate | nodes.Rank | nodes.Union) for each in _rule(node)):
         return False
     return not isinstance(unwrapped(node.input), Named | nodes.Input)
 
@@ -104,24 +147,3 @@ def _reads(expr: Basic) -> list[n.Facet]:
         facet, key = n.address(expr)
         return [facet, *(each for part in key for each in _reads(part))]
     return [each for operand in n.scope(expr)[1] for each in _reads(operand)]
-
-
-def readable(definition: Basic, indices: Sequence[Symbol]) -> Basic:
-    """Gives each index its author's name, with primes where that name is in use."""
-
-    def extended(names: dict[Symbol, Symbol], new: Sequence[Symbol]) -> dict[Symbol, Symbol]:
-        names = dict(names)
-        for index in new:
-            stem = index.name if index.name[:1].isalpha() else "x"
-            names[index] = Symbol(_unused(stem, {each.name for each in names.values()}))
-        return names
-
-    def renamed(expr: Basic, names: dict[Symbol, Symbol]) -> Basic:
-        if isinstance(expr, Symbol):
-            return names[expr]
-        bound, operands = n.scope(expr)
-        inner = extended(names, bound)
-        return n.rebuilt(expr, tuple(inner[i] for i in bound), [renamed(x, inner) for x in operands])
-
-    parameters = {each: each for each in n.free(definition) if not isinstance(each, sympy.Dummy)}
-    return renamed(definition, extended(parameters, indices))

@@ -58,7 +58,7 @@ class Style:
             case n.Condition():
                 return self._form("indicator", self._condition(expr)), _ATOM
             case n.Sum() | n.Product() | n.Binder():
-                return self._binder(expr), _OPEN
+                return self._binder(expr)
             case n.Share():
                 if "fraction" in self.forms:
                     return self._form("fraction", *map(self.show, args)), _POWER
@@ -84,7 +84,7 @@ class Style:
             shown.append(last if tightness >= _OPEN else self._form("brackets", last))
             return self._list("times", shown), _OPEN if tightness == _OPEN else _FACTORS
         if isinstance(expr, sympy.Tuple):
-            return self._form("brackets", self._list(",", [self.show(a) for a in expr])), _ATOM
+            return self._form("call", "", self._list(",", [self.show(a) for a in expr])), _ATOM
         if expr.args:
             return self._call(type(expr).__name__.lower(), expr.args), _ATOM
         return self.plain(expr), _OPEN if expr.is_Rational and expr.q > 1 else _ATOM
@@ -101,7 +101,7 @@ class Style:
         text = self._form("defines", self.show(left), self.show(value))
         return self._form("if", text, self._condition(Mul(*conditions))) if conditions else text
 
-    def _binder(self, expr: Expr) -> str:
+    def _binder(self, expr: Expr) -> tuple[str, int]:
         indices, (body, *rest) = n.scope(expr)
         if isinstance(expr, n.Sum):
             limits, body = _conditions(body, indices)
@@ -115,19 +115,28 @@ class Style:
         over = self._list(",", names + [self._condition(n.Has(*x.args)) for x in rows])
         if conditions := [x for x in limits if x not in rows and x != 1]:
             over = self._form("such that", over, self._condition(Mul(*conditions)))
-        return self._form(type(expr).__name__, over, self._at(body, _OPEN))
+        if isinstance(expr, n.Sum) and body == 1 and not rows:
+            return self._form("how many", over), _ATOM
+        return self._form(type(expr).__name__, over, self._at(body, _OPEN)), _OPEN
 
     def _condition(self, expr: Expr, inside: bool = False) -> str:
         args = expr.args
         match expr:
-            case n.Has():
-                return self._form("Has" + " of" * (len(args) - 1), *map(self.show, args[::-1]))
+            case n.Has(args=(entry, weight)):
+                return self._form("in", self.show(weight), self.show(entry))
+            case n.Has(args=(entry,)) | n.Not(args=(n.Has(args=(entry,)),)):
+                key = entry.args[1] if len(entry.args) == 2 else sympy.Tuple(*entry.args[1:])
+                form = "in" if isinstance(expr, n.Has) else "not in"
+                return self._form(form, self.show(key), self.name(entry.relation))
+            case n.Before():  # the other parts of a row only break ties
+                return self._form("Before", self.show(args[0][0]), self.show(args[1][0]))
             case n.Not(args=(n.Equal() | n.Less() as test,)):
                 return self._form("not " + type(test).__name__, *map(self.show, test.args))
             case n.Not():
                 return self._form("Not", self._condition(args[0], inside=True))
             case Mul() | n.Either():
-                parts = [self._condition(each, inside=True) for each in args]
+                ordered = sorted(args, key=lambda each: not isinstance(each, n.Has))
+                parts = [self._condition(each, inside=True) for each in ordered]
                 text = self._list("and" if isinstance(expr, Mul) else "or", parts)
             case n.Exists():
                 names = self._list(",", [self.show(index) for index in args[1]])
@@ -191,8 +200,9 @@ _FORMS = {
     "Count": ("#%s", r"\#%s"),
     "Count of": ("#(%s of weight %s)", r"\#(%s\ \mathrm{of\ weight}\ %s)"),
     "Position of": ("position(%s, %s)", r"\mathrm{position}(%s, %s)"),
-    "Has": ("%s", "%s"),
-    "Has of": ("%s in %s", r"%s \in %s"),
+    "in": ("%s in %s", r"%s \in %s"),
+    "not in": ("%s not in %s", r"%s \notin %s"),
+    "how many": ("#{%s}", r"\#\left\{%s\right\}"),
     "Equal": ("%s = %s", "%s = %s"),
     "not Equal": ("%s != %s", r"%s \neq %s"),
     "Less": ("%s < %s", "%s < %s"),

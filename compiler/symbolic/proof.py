@@ -13,7 +13,7 @@ from pra.compiler.symbolic import notation as n
 from pra.compiler.symbolic import terms
 from pra.compiler.symbolic.algebra import GaveUp
 from pra.compiler.symbolic.assumptions import Assumption, Implication, having, traits
-from pra.compiler.symbolic.formula import define, predicate_names, readable
+from pra.compiler.symbolic.formula import define, predicate_names, write
 from pra.compiler.symbolic.logic import Axiom, World
 from pra.compiler.symbolic.normalise import Normaliser
 from pra.compiler.symbolic.prover import Prover
@@ -25,9 +25,9 @@ from pra.compiler.symbolic.translate import Translator, require_formula
 class Depth(Enum):
     """How much a proof uses of the predicates that both sides share. Less is quicker."""
 
-    NAMES = "stand for any relations"
-    ROWS = "stand for any weights, on the rows that their rules give"
-    RULES = "are spelt out"
+    NAMES = "any relations"
+    ROWS = "any weights, on the rows that their rules give"
+    RULES = "their rules"
 
 
 @dataclass(frozen=True)
@@ -39,13 +39,13 @@ class Proof:
 def prove(question: Question) -> Proof | None:
     """A proof that needs each of its assumptions. Raises `NoFormula` for what it cannot read."""
     require_formula(*question.roots)
-    attempts = _Attempts(question)
+    attempts, needed = _Attempts(question), question.assumptions
     for depth in Depth if attempts.shared else [Depth.RULES]:
-        if proof := attempts.attempt(depth, question.assumptions):
+        if attempts.succeeds(depth, needed):
             for assumption in question.assumptions:
-                fewer = tuple(each for each in proof.assumptions if each != assumption)
-                proof = attempts.attempt(depth, fewer) or proof
-            return proof
+                fewer = tuple(each for each in needed if each != assumption)
+                needed = fewer if attempts.succeeds(depth, fewer) else needed
+            return Proof(attempts.steps(depth, needed), needed)
     return None
 
 
@@ -62,7 +62,7 @@ class _Attempts:
         else:
             self.shared = {node: name for name, node in self.predicates.items()}
 
-    def attempt(self, depth: Depth, assumptions: tuple[Assumption, ...]) -> Proof | None:
+    def succeeds(self, depth: Depth, assumptions: tuple[Assumption, ...]) -> bool:
         held = {} if depth is Depth.RULES else self.shared
         assumed = traits(assumptions)
         translator = Translator(held, assumed)
@@ -86,11 +86,9 @@ class _Attempts:
         try:
             a, b = (normaliser.polynomial(x, dict(zip(on, at, strict=True))) for on, x in sides)
             axioms = [_axiom(x, normaliser) for x in assumptions if isinstance(x, Implication)]
-            if not Prover(axioms, having("positive", assumptions)).same(a, b, World()):
-                return None
+            return Prover(axioms, having("positive", assumptions)).same(a, b, World())
         except (GaveUp, RecursionError):
-            return None
-        return Proof(self._steps(depth, sides, len(a.args), len(b.args)), assumptions)
+            return False
 
     def _side(
         self, side: Node | n.Formula, translator: Translator, labels: list[str]
@@ -99,27 +97,26 @@ class _Attempts:
             return define(translator, side, (n.Entry, "", 0), labels)
         return n.address(side.lhs)[1], side.rhs
 
-    def _steps(
-        self, depth: Depth, sides: list[tuple[Sequence[Symbol], Expr]], left: int, right: int
-    ) -> tuple[str, ...]:
-        steps = []
-        mentioned = {name for _, value in sides for name, _ in n.relations(value)}
-        names = [x for x in self.predicates if x in mentioned or isinstance(self.right, n.Formula)]
-        if names:
-            steps.append(f"Shared by both sides: {', '.join(names)}. They {depth.value}.")
-        for title, side, (indices, value) in zip(
-            self.question.titles, (self.left, self.right), sides, strict=True
-        ):
-            if isinstance(side, Node):
-                entry = n.Entry(self.question.plans[0].name, *indices)
-                side = readable(n.Definition(entry, value), indices)
-            steps.append(f"{title[0].upper()}{title[1:]} is\n{side}")
+    def steps(self, depth: Depth, assumptions: tuple[Assumption, ...]) -> tuple[str, ...]:
+        held = {} if depth is Depth.RULES else self.shared
+        plan, steps = self.question.plans[0], []
+        formulas = [
+            write(side, plan.columns, None, traits(assumptions), held)
+            if isinstance(side, Node)
+            else side
+            for side in (self.left, self.right)
+        ]
+        mentioned = {name for formula in formulas for name, _ in n.relations(formula)}
+        if names := [name for name in held.values() if name in mentioned]:
+            steps.append(f"Both sides read {', '.join(names)}, which here stand for {depth.value}.")
+        for title, formula in zip(self.question.titles, formulas, strict=True):
+            steps.append(f"{title[0].upper()}{title[1:]} is\n{formula}")
         return (
             *steps,
-            "Multiply out, merge nested sums, and move each factor out of the sums that do not"
-            f" bind it. That leaves {left} and {right} terms.",
-            "The terms are equal in pairs, or 0: under a renaming of indices they have the same"
-            " factors, and the rows that one needs are present exactly when the other's are.",
+            "Substitute the definitions, multiply out, merge nested sums, and move each factor"
+            "\nout of the sums that do not bind it.",
+            "The terms are now equal in pairs, or 0: under a renaming of indices they have the same"
+            "\nfactors, and the rows that one needs are present exactly when the other's are.",
         )
 
 

@@ -38,7 +38,11 @@ def pose(
     plan: Plan, against: Plan | Equation, predicates: Predicates, assumed: Sequence[Trait]
 ) -> Question:
     if isinstance(against, Plan):
-        plans, arity, titles = [plan, against], against.root.arity, ("the program", "the other program")
+        plans, arity, titles = (
+            [plan, against],
+            against.root.arity,
+            ("the program", "the other program"),
+        )
         mentioned, assumptions, readings = {}, tuple[Assumption, ...](assumed), tuple[str, ...]()
     else:
         mentioned = _mentioned(against, predicates)
@@ -67,7 +71,11 @@ def pose(
         *readings,
         *parameters,
         *(f"the facts of {name} are as written" for name in fixed),
-        *(f"{x} is as defined, though {plan.name} never reads it" for x in mentioned if x not in read),
+        *(
+            f"{x} is as defined, though {plan.name} never reads it"
+            for x in mentioned
+            if x not in read
+        ),
     )
     return Question(
         tuple(plans),
@@ -116,7 +124,10 @@ def _facts(plan: Plan, other: Plan) -> tuple[list[str], list[str]]:
 def _arities(roots: Sequence[Node]) -> dict[str, int]:
     arities: dict[str, int] = {}
     for node in nodes.walk(*roots):
-        if isinstance(node, nodes.Input) and arities.setdefault(node.name, node.arity) != node.arity:
+        if (
+            isinstance(node, nodes.Input)
+            and arities.setdefault(node.name, node.arity) != node.arity
+        ):
             raise Error(
                 f"`{node.name}` has {arities[node.name]} columns on one side,"
                 f" and {node.arity} on the other"

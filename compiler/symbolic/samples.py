@@ -1,7 +1,7 @@
 """Tiny random databases, with duplicates, gaps, zeros and ties, and ways to make them smaller."""
 
 from collections.abc import Iterator, Sequence
-from itertools import permutations
+from itertools import count, permutations
 from random import Random
 
 from pra.compiler.ir import expressions as ir
@@ -58,11 +58,11 @@ class Samples:
         data = {}
         for name, arity in self._inputs.items():
             fewest = int(turn < 40 or turn % 4 > 0)
-            count = random.randint(fewest, 1 + (size + turn % 2) * max(arity, 1))
+            rows = random.randint(fewest, 1 + (size + turn % 2) * max(arity, 1))
             columns = [pools[self._domains[name, place]] for place in range(arity)]
             allowed = self._allowed(name, weights)
             data[name] = [
-                (tuple(map(random.choice, columns)), random.choice(allowed)) for _ in range(count)
+                (tuple(map(random.choice, columns)), random.choice(allowed)) for _ in range(rows)
             ]
             if name in self._kinds["unique"]:
                 data[name] = list(dict(data[name]).items())
@@ -104,11 +104,13 @@ class Samples:
         }
 
     def smaller(self, data: Data) -> Iterator[Data]:
-        """Each way to drop a value or a row, merge two values, or make a weight 1."""
+        """Each way to drop a value or a row, merge or renumber values, or make a weight 1."""
         values = self._values(data)
         for domain, value in values:
             marked = self._replaced(data, domain, value, "")
-            yield {name: [row for row in rows if row in marked[name]] for name, rows in data.items()}
+            yield {
+                name: [row for row in rows if row in marked[name]] for name, rows in data.items()
+            }
         places = [(name, i) for name, rows in data.items() for i in range(len(rows))]
         for name, i in places:
             yield {**data, name: data[name][:i] + data[name][i + 1 :]}
@@ -116,6 +118,10 @@ class Samples:
             for (domain, old), (other, new) in permutations(values, 2):
                 if domain is other and str(new) < str(old):
                     yield self._replaced(data, domain, old, new)
+        for domain, value in values:
+            free = (x for x in map(domain.value, count()) if (domain, x) not in values)
+            if value not in domain.mentioned and str(lowest := next(free)) < str(value):
+                yield self._replaced(data, domain, value, lowest)
         for name, i in places:
             if data[name][i][1] != 1:
                 yield {**data, name: [*data[name][:i], (data[name][i][0], 1), *data[name][i + 1 :]]}

@@ -102,7 +102,9 @@ class Search:
         try:
             whole: dict[str, Any] = dict(data)
             for name, node in question.predicates.items():
-                whole[name] = [(r, _fraction(w)) for r, w in reference.evaluate(node, data, numbers)]
+                whole[name] = [
+                    (r, _fraction(w)) for r, w in reference.evaluate(node, data, numbers)
+                ]
             if not all(each.holds(whole) for each in question.assumptions):
                 return None
             left, right = (

@@ -37,7 +37,9 @@ def column_names(node: Node) -> list[str]:
     """A name for each column's index, from the variables that the author wrote."""
     match node:
         case nodes.Named(columns=columns) if len(columns) == node.arity:
-            return [name.lower() for name in columns]
+            # An input's columns are documented in words, such as `doc`.
+            is_input = isinstance(node.input, nodes.Input)
+            return [(name[:1] if is_input else name).lower() for name in columns]
         case nodes.Join():
             names = {}
             for goal in node.goals:

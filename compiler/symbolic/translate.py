@@ -22,7 +22,8 @@ _KNOWN = (
 )
 # Aggregators that leave a lone row as it is.
 _KEEP_ONE_ROW = frozenset({"SUM", "PROD", "MAX", "MIN", "FIRST", "MEAN", "INDEPENDENT"})
-_MAX_PARTS = 500
+# Each normalisation or ranking repeats all that lies below it, so formulas can grow exponentially.
+_MAX_PARTS = 3000
 
 # A join's matches so far: their rows, and the value of each variable.
 _Match = tuple[Part, dict[str, Expr]]
@@ -61,6 +62,7 @@ class Translator:
     ) -> None:
         self.held, self.assumed, self.symbolic = held or {}, assumed or {}, symbolic
         self._traits: dict[Node, Traits] = {}
+        self._made = 0
 
     def traits(self, node: Node) -> Traits:
         if node not in self._traits:
@@ -86,9 +88,14 @@ class Translator:
 
     def parts(self, node: Node, at: Sequence[Expr]) -> list[Part]:
         found = [part for part in self._parts(node, at) if part.rows != 0]
-        if len(found) > _MAX_PARTS:
-            raise NoFormula(f"the formula would have more than {_MAX_PARTS} cases")
+        self._spend(len(found))
         return found
+
+    def _spend(self, parts: int) -> None:
+        self._made += parts
+        if self._made > _MAX_PARTS:
+            fix = "Ask for it rule by rule: inline=False, or --rules."
+            raise bags.TooLarge("written out, the formula is too large", fix=fix)
 
     def _parts(self, node: Node, at: Sequence[Expr]) -> list[Part]:
         match node:
@@ -104,10 +111,8 @@ class Translator:
                     Part(count=here, weight=b.constant(row[1]), position=S(position))
                     for position, (here, row) in enumerate(zip(places, rows, strict=True))
                 ]
-            case nodes.Union(inputs=(only,)):
-                return self.parts(only, at)
             case nodes.Union(inputs):
-                return [replace(p, position=None) for each in inputs for p in self.parts(each, at)]
+                return [_nth(i, p) for i, each in enumerate(inputs) for p in self.parts(each, at)]
             case nodes.Aggregate(aggregator=aggregator):
                 parts = self.parts(node.input, at)
                 if not parts or (
@@ -183,11 +188,12 @@ class Translator:
             step = next(each for each in waiting if _needs(each) <= matches[0][1].keys())
             waiting.remove(step)
             matches = [new for match in matches for new in self._extend(join, match, step)]
-            if len(matches) > _MAX_PARTS:
-                raise NoFormula(f"the formula would have more than {_MAX_PARTS} cases")
+            self._spend(len(matches))
         return [self._finish(join, at, match) for match in matches]
 
-    def _extend(self, join: nodes.Join, match: _Match, step: nodes.Goal | nodes.Let) -> list[_Match]:
+    def _extend(
+        self, join: nodes.Join, match: _Match, step: nodes.Goal | nodes.Let
+    ) -> list[_Match]:
         so_far, values = match
         if isinstance(step, nodes.Let):
             return [(so_far, {**values, step.name: scalar(step.value, values, self.symbolic)})]
@@ -229,6 +235,13 @@ class Translator:
         )
         known = None if part.position is None else position
         return Part(tuple(indices), count, weight, support, known)
+
+
+def _nth(branch: int, part: Part) -> Part:
+    """A part of a union, with its positions between those of the branches around it."""
+    if part.position is None:
+        return part
+    return replace(part, position=branch + b.share(part.position, part.position + 1))
 
 
 def _needs(step: nodes.Goal | nodes.Let) -> set[str]:

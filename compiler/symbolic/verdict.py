@@ -33,9 +33,10 @@ class Verdict:
         if self.counterexample and self.counterexample.data:
             parts.append("On this data:\n" + indent(self.counterexample.facts, "    "))
         if self.assumptions:
-            parts.append("Assuming:\n" + "\n".join(f"  - {each}" for each in self.assumptions))
+            heading = "The data keeps to:\n" if self.counterexample else "Assuming:\n"
+            parts.append(heading + "\n".join(f"  - {each}" for each in self.assumptions))
         if self.steps:
-            steps = (f"  {i}. {indent(x, ' ' * 7).lstrip()}" for i, x in enumerate(self.steps, 1))
+            steps = (f"  {i}. {indent(x, ' ' * 5).lstrip()}" for i, x in enumerate(self.steps, 1))
             parts.append(("Steps:\n" if self else "Tried:\n") + "\n".join(steps))
         return "\n".join(parts)
 

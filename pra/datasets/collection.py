@@ -1,4 +1,4 @@
-"""Texts and their classes, in a training part and a test part."""
+"""Texts to classify, in a training part and a test part, and texts to search."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -12,6 +12,15 @@ class Document:
     id: str
     text: str
     labels: list[str]
+
+
+@dataclass(frozen=True, repr=False)
+class Corpus:
+    """Texts by their names. A query's judgements give documents a gain: above 0 if relevant."""
+
+    documents: dict[str, str]
+    queries: dict[str, str]
+    judgements: dict[str, dict[str, int]]
 
 
 @dataclass(frozen=True)

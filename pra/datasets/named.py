@@ -9,20 +9,22 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from importlib import resources
 from pathlib import Path, PurePosixPath
+from typing import Generic, TypeVar
 
 from pra.compiler.errors import Error
-from pra.datasets.collection import Collection, Document
+from pra.datasets.collection import Collection, Corpus, Document
 from pra.datasets.own import from_file
 
 Members = Iterable[tuple[PurePosixPath, str]]
 Parts = tuple[list[Document], list[Document]]
+Content = TypeVar("Content")
 
 
 @dataclass(frozen=True)
-class Archive:
+class Archive(Generic[Content]):
     url: str
     sha256: str
-    read: Callable[[Members], Parts]
+    read: Callable[[Members], Content | None]  # None if the files are not this collection's
 
 
 def load(name: str, source: str | Path | None = None) -> Collection:
@@ -33,29 +35,40 @@ def load(name: str, source: str | Path | None = None) -> Collection:
     if name == "example":
         with resources.as_file(resources.files("pra.datasets") / "example.csv") as path:
             return replace(from_file(path, test_every=4, comment="#"), name=name)
-    if name not in _ARCHIVES:
-        raise Error(f"there is no collection called {name}", fix=f"Choose from {', '.join(NAMES)}.")
-    archive = _ARCHIVES[name]
+    return Collection.of(name, *_read(name, source, _ARCHIVES, NAMES))
+
+
+def load_corpus(name: str, source: str | Path | None = None) -> Corpus:
+    """A collection to search, with its queries and judgements. `source` is as for `load`."""
+    return _read(name, source, _CORPORA, CORPORA)
+
+
+def _read(
+    name: str, source: str | Path | None, known: dict[str, Archive[Content]], names: Iterable[str]
+) -> Content:
+    if name not in known:
+        raise Error(f"there is no collection called {name}", fix=f"Choose from {', '.join(names)}.")
+    archive = known[name]
     if source is not None:
         path = _find(archive, source) or Path(source)
     else:
         path = _find(archive, os.environ.get("PRA_DATA")) or _download(archive)
     try:
-        train, test = archive.read(_members(path))
+        content = archive.read(_members(path))
     except (OSError, EOFError, tarfile.TarError, zlib.error) as error:
         raise Error(f"cannot read {path}: {str(error).splitlines()[0]}") from None
-    if not train or not test:
+    if content is None:
         raise Error(f"{path} does not hold {name}", fix=f"Its archive is {archive.url}")
-    return Collection.of(name, train, test)
+    return content
 
 
-def _find(archive: Archive, folder: str | Path | None) -> Path | None:
+def _find(archive: Archive[Content], folder: str | Path | None) -> Path | None:
     return (
         min(Path(folder).rglob(PurePosixPath(archive.url).name), default=None) if folder else None
     )
 
 
-def _download(archive: Archive) -> Path:
+def _download(archive: Archive[Content]) -> Path:
     import pooch
 
     name = PurePosixPath(archive.url).name
@@ -81,7 +94,7 @@ def _members(path: Path) -> Iterator[tuple[PurePosixPath, str]]:
                 yield PurePosixPath(member.name), content.read().decode("latin-1")
 
 
-def _reuters(members: Members) -> Parts:
+def _reuters(members: Members) -> Parts | None:
     """The ModApte split, with the classes that have a training and a test document."""
     parts: dict[str, list[Document]] = {"TRAIN": [], "TEST": []}
     for _, content in sorted(each for each in members if each[0].suffix == ".sgm"):
@@ -98,14 +111,14 @@ def _reuters(members: Members) -> Parts:
         [replace(each, labels=kept) for each in part if (kept := sorted(classes & {*each.labels}))]
         for part in parts.values()
     )
-    return train, test
+    return (train, test) if train and test else None
 
 
 def _between(text: str, start: str, end: str) -> str:
     return text.partition(start)[2].partition(end)[0]
 
 
-def _newsgroups(members: Members) -> Parts:
+def _newsgroups(members: Members) -> Parts | None:
     """The "bydate" split: whole messages, headers included."""
     parts: dict[str, list[Document]] = {"20news-bydate-train": [], "20news-bydate-test": []}
     for path, text in sorted(members):
@@ -113,7 +126,23 @@ def _newsgroups(members: Members) -> Parts:
             group = path.parent.name
             parts[part].append(Document(f"{group}/{path.name}", text, [group]))
     train, test = parts.values()
-    return train, test
+    return (train, test) if train and test else None
+
+
+def _cranfield(members: Members) -> Corpus | None:
+    """The abstracts, which repeat their titles. Cleverdon's grades 1 to 4 become gains 4 to 1."""
+    texts = {path.name: text for path, text in members}
+    if not {"cran.all.1400", "cran.qry", "cranqrel"} <= texts.keys():
+        return None
+
+    def numbered(text: str) -> dict[str, str]:  # by position, as the judgements have it
+        records = enumerate(re.split(r"(?m)^\.I ", text)[1:], 1)
+        return {str(at): record.partition("\n.W")[2].strip() for at, record in records}
+
+    judgements: dict[str, dict[str, int]] = {}
+    for query, doc, grade in re.findall(r"(\d+) +(\d+) +(-?\d)", texts["cranqrel"]):
+        judgements.setdefault(query, {})[doc] = 5 - int(grade) if int(grade) > 0 else 0
+    return Corpus(numbered(texts["cran.all.1400"]), numbered(texts["cran.qry"]), judgements)
 
 
 _ARCHIVES = {
@@ -131,3 +160,13 @@ _ARCHIVES = {
     ),
 }
 NAMES = ("example", *_ARCHIVES)
+
+_CORPORA = {
+    # Cyril Cleverdon and colleagues.
+    "cranfield": Archive(
+        "http://ir.dcs.gla.ac.uk/resources/test_collections/cran/cran.tar.gz",
+        "8c48a8412e4a7e6e0dd5af99c959f8d75fdf88135602adc1a56aa22770652d64",
+        _cranfield,
+    ),
+}
+CORPORA = tuple(_CORPORA)

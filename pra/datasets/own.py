@@ -7,7 +7,11 @@ from pra import columns, files
 from pra.compiler.errors import Error
 from pra.datasets.collection import Collection, Document
 
-_USUAL = {"text": ("text", "message", "body"), "label": ("label", "class", "category")}
+_USUAL = {
+    "text": ("text", "message", "body"),
+    "label": ("label", "class", "category"),
+    "id": ("id",),
+}
 
 
 def from_file(
@@ -60,6 +64,30 @@ def from_folder(
     return Collection.of(str(path), train, _files(Path(test), encoding))
 
 
+def named_texts(
+    path: str | Path, *, text: str | None = None, id: str | None = None, **options: Any
+) -> dict[str, str]:
+    """Texts to search, or queries: the files below a folder by their paths, or a table's rows.
+
+    A row is named by the column `id`, or else by its number from 1.
+    """
+    if Path(path).is_dir():
+        encoding = options.pop("encoding", "utf-8")
+        if text or id or options:
+            raise Error(f"{path} is a folder, so the only option for reading it is the encoding")
+        return {each.id: each.text for each in _files(Path(path), encoding)}
+    table = files.read_table(path, **options)
+    has_id = id is not None or "id" in map(str.lower, table.frame.columns)
+    id = _column(table, "id", id) if has_id else None
+    texts: dict[str, str] = {}
+    for at, row in enumerate(_rows(table, _column(table, "text", text), id, "id")):
+        name = row.labels[0] if has_id else row.id
+        if name in texts:
+            raise Error(f"{table.place(at)}: an earlier row has the id {name} too")
+        texts[name] = row.text
+    return texts
+
+
 def _column(table: files.FileTable, role: str, wanted: str | None) -> str:
     names = table.frame.columns
     known = {str(at): name for at, name in enumerate(names, 1)}
@@ -73,7 +101,9 @@ def _column(table: files.FileTable, role: str, wanted: str | None) -> str:
     )
 
 
-def _rows(table: files.FileTable, text: str, label: str | None) -> list[Document]:
+def _rows(
+    table: files.FileTable, text: str, label: str | None, role: str = "label"
+) -> list[Document]:
     for name in filter(None, (text, label)):
         if table.frame[name].dtype.is_nested():
             raise Error(f"{table.origin}: the column `{name}` holds lists or objects, not text")
@@ -82,7 +112,7 @@ def _rows(table: files.FileTable, text: str, label: str | None) -> list[Document
     if label is not None:
         cells = table.frame[label].cast(str)
         if cells.has_nulls():
-            raise columns.missing(f"{table.place(cells.is_null().arg_true()[0])}: the label")
+            raise columns.missing(f"{table.place(cells.is_null().arg_true()[0])}: the {role}")
         labels = [[cell] for cell in cells]
     pairs = enumerate(zip(texts, labels, strict=True), 1)
     return [Document(str(row), *pair) for row, pair in pairs]

@@ -23,13 +23,29 @@ def break_even(scores: Array, truth: Array) -> BreakEven:
 
     Scores that tie at the threshold share the places left, so no order of rows is favoured.
     """
+    scores, truth = checked(scores, truth)
+    by_class = [_precision(*pair) for pair in zip(scores.T, truth.T, strict=True) if pair[1].any()]
+    return BreakEven(_precision(scores.ravel(), truth.ravel()), float(np.mean(by_class)))
+
+
+def accuracy(scores: Array, truth: Array) -> float:
+    """The share of documents whose best class is one of their own."""
+    scores, truth = checked(scores, truth)
+    return float((chosen(scores) & truth).any(axis=1).mean())
+
+
+def chosen(scores: Array) -> Array:
+    """True at each document's best class: the first of a tie, and none if it has no score."""
+    return (np.arange(scores.shape[1]) == scores.argmax(axis=1)[:, None]) & (scores > -np.inf)
+
+
+def checked(scores: Array, truth: Array) -> tuple[Array, Array]:
     scores, truth = np.asarray(scores), np.asarray(truth, bool)
     if scores.shape != truth.shape or scores.ndim != 2:
         raise Error(f"the scores have the shape {scores.shape}, but the truth {truth.shape}")
     if not truth.any() or np.isnan(scores).any():
-        raise Error("a break-even point needs a document with a class, and no NaN score")
-    by_class = [_precision(*pair) for pair in zip(scores.T, truth.T, strict=True) if pair[1].any()]
-    return BreakEven(_precision(scores.ravel(), truth.ravel()), float(np.mean(by_class)))
+        raise Error("a measure of quality needs a document with a class, and no NaN score")
+    return scores, truth
 
 
 def truth_matrix(labels: Sequence[Collection[str]], classes: Sequence[str]) -> Array:

@@ -66,14 +66,14 @@ def verify(
     k: int | None = None,
     given: Collection[str] = (),
     assume: Assume | None = None,
-    seconds: float = 3.0,
+    seconds: float = 2.0,
 ) -> Verdict:
     """Whether every tuple has the same summed weight on both sides, for all data.
 
     `against` is "eq2", "eq4", a SymPy formula, or a program (compiled, as text or as a path).
     `names` maps an equation's relations to the program's, and `k` is Equation 4's. `assume` says of
-    inputs that they are "unit", "unique", "positive" or "nonnegative". `seconds` limits the search
-    for a counterexample.
+    inputs that they are "unit", "unique", "positive" or "nonnegative". `seconds` is the processor
+    time for a proof, and again for a counterexample.
     """
     plan, renaming = program.plan(given), _Renaming(names or {})
     is_name = isinstance(against, str) and against.isidentifier()

@@ -7,13 +7,10 @@ import sympy
 from sympy import Expr, S
 
 from pra.compiler.symbolic import terms as t
+from pra.compiler.symbolic.budget import GaveUp
 from pra.compiler.symbolic.terms import Term
 
-_MAX_MONOMIALS = 400
-
-
-class GaveUp(Exception):
-    """The proof outgrew its budget."""
+_MAX_MONOMIALS = 200
 
 
 def add(*polynomials: Term) -> Term:

@@ -16,7 +16,24 @@ def constant(value: str | float) -> Expr:
 def equal(a: Expr, b: Expr) -> Expr:
     if a == b or all(each.is_Rational or isinstance(each, n.Text) for each in (a, b)):
         return S(int(a == b))
+    if b == 0 and (some := _counts_some(a)) is not None:
+        return negated(some)
     return n.Equal(a, b)
+
+
+def _counts_some(expr: Expr) -> Expr | None:
+    """For a number of rows, the condition that it is not 0. For any other value, None."""
+    if isinstance(expr, n.Count | n.Condition):
+        return occurs(expr)
+    if expr.is_Integer and expr > 0:
+        return S.One
+    if not isinstance(expr, Add | Mul | n.Sum):
+        return None
+    indices, operands = n.scope(expr)
+    parts = [_counts_some(each) for each in operands]
+    if None in parts:
+        return None
+    return either(parts) if isinstance(expr, Add) else exists(indices, Mul(*parts))
 
 
 def less(a: Expr, b: Expr) -> Expr:

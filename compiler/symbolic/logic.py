@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from pra.compiler.symbolic import terms as t
-from pra.compiler.symbolic.algebra import GaveUp
+from pra.compiler.symbolic.budget import Budget
 from pra.compiler.symbolic.terms import Term
 
 _MAX_SPLITS = 5
@@ -69,14 +69,9 @@ class Logic:
     """`same` says whether two values are equal in a world."""
 
     def __init__(
-        self, axioms: Sequence[Axiom], same: Callable[[Term, Term, World], bool], budget: int
+        self, axioms: Sequence[Axiom], same: Callable[[Term, Term, World], bool], budget: Budget
     ) -> None:
         self._axioms, self._same, self._budget = axioms, same, budget
-
-    def spend(self) -> None:
-        self._budget -= 1
-        if self._budget < 0:
-            raise GaveUp
 
     def extended(self, world: World, condition: Term) -> World:
         """The world with a condition, less the parts of it that add nothing."""
@@ -121,7 +116,7 @@ class Logic:
         self, world: World, goals: list[Term], unknown: set[Term], values: dict[Term, Term]
     ) -> Iterator[dict[Term, Term]]:
         """Values for the unknown indices that make all the goals hold."""
-        self.spend()
+        self._budget.spend()
         if not goals:
             yield values
             return

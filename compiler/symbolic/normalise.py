@@ -8,6 +8,7 @@ from pra.compiler.ir.nodes import Traits
 from pra.compiler.symbolic import algebra
 from pra.compiler.symbolic import notation as n
 from pra.compiler.symbolic import terms as t
+from pra.compiler.symbolic.budget import Budget
 from pra.compiler.symbolic.terms import Term
 
 Scope = Mapping[Symbol, Term]
@@ -18,11 +19,12 @@ _MAX_EXPANDED_POWER = 6
 
 
 class Normaliser:
-    def __init__(self, traits: Mapping[str, Traits], definitions: Definitions) -> None:
-        self._traits, self._definitions = traits, definitions
+    def __init__(self, traits: Mapping[str, Traits], definitions: Definitions, budget: Budget) -> None:
+        self._traits, self._definitions, self._budget = traits, definitions, budget
 
     def polynomial(self, expr: Expr, scope: Scope, counting: bool = False) -> Term:
         """With `counting`, "not c" is kept as a condition and not written 1 − c."""
+        self._budget.spend()
         if isinstance(expr, Symbol | n.Text):
             return t.single((self._operand(expr, scope), 1))
         if expr.is_Rational:

@@ -11,7 +11,7 @@ from pra.compiler.ir import nodes
 from pra.compiler.ir.nodes import Node
 from pra.compiler.symbolic import notation as n
 from pra.compiler.symbolic import terms
-from pra.compiler.symbolic.algebra import GaveUp
+from pra.compiler.symbolic.budget import Budget, GaveUp
 from pra.compiler.symbolic.assumptions import Assumption, Implication, having, traits
 from pra.compiler.symbolic.formula import define, predicate_names, write
 from pra.compiler.symbolic.logic import Axiom, World
@@ -36,10 +36,10 @@ class Proof:
     assumptions: tuple[Assumption, ...]
 
 
-def prove(question: Question) -> Proof | None:
+def prove(question: Question, seconds: float = 2.0) -> Proof | None:
     """A proof that needs each of its assumptions. Raises `NoFormula` for what it cannot read."""
     require_formula(*question.roots)
-    attempts, needed = _Attempts(question), question.assumptions
+    attempts, needed = _Attempts(question, Budget(seconds)), question.assumptions
     for depth in Depth if attempts.shared else [Depth.RULES]:
         if attempts.succeeds(depth, needed):
             for assumption in question.assumptions:
@@ -50,7 +50,8 @@ def prove(question: Question) -> Proof | None:
 
 
 class _Attempts:
-    def __init__(self, question: Question) -> None:
+    def __init__(self, question: Question, budget: Budget) -> None:
+        self.budget = budget
         self.question, self.left = question, untyped(question.left)
         self.right = untyped(question.right) if isinstance(question.right, Node) else question.right
         self.predicates = {name: untyped(node) for name, node in question.predicates.items()}
@@ -63,6 +64,8 @@ class _Attempts:
             self.shared = {node: name for name, node in self.predicates.items()}
 
     def succeeds(self, depth: Depth, assumptions: tuple[Assumption, ...]) -> bool:
+        if self.budget.is_spent:
+            return False
         held = {} if depth is Depth.RULES else self.shared
         assumed = traits(assumptions)
         translator = Translator(held, assumed)
@@ -79,14 +82,14 @@ class _Attempts:
             return define(Translator(below, assumed), node, facet, column_names(node))
 
         known = assumed | {name: translator.traits(node) for node, name in held.items()}
-        normaliser = Normaliser(known, definitions)
+        normaliser = Normaliser(known, definitions, self.budget)
         labels = [column.lower() for column in self.question.plans[0].columns]
         sides = [self._side(side, translator, labels) for side in (self.left, self.right)]
         at = [terms.index() for _ in labels]
         try:
             a, b = (normaliser.polynomial(x, dict(zip(on, at, strict=True))) for on, x in sides)
             axioms = [_axiom(x, normaliser) for x in assumptions if isinstance(x, Implication)]
-            return Prover(axioms, having("positive", assumptions)).same(a, b, World())
+            return Prover(axioms, having("positive", assumptions), self.budget).same(a, b, World())
         except (GaveUp, RecursionError):
             return False
 

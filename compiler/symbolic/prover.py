@@ -11,24 +11,25 @@ from itertools import permutations
 from sympy import Expr, Max, Min
 
 from pra.compiler.symbolic import terms as t
+from pra.compiler.symbolic.budget import Budget
 from pra.compiler.symbolic.logic import Axiom, Logic, World
 from pra.compiler.symbolic.terms import Term, support
 
-_BUDGET = 40_000
 
 
 class Prover:
     """`positive` names the relations whose rows all weigh more than 0."""
 
-    def __init__(self, axioms: Sequence[Axiom], positive: Collection[str]) -> None:
-        self._logic, self._positive = Logic(axioms, self.same, _BUDGET), positive
+    def __init__(self, axioms: Sequence[Axiom], positive: Collection[str], budget: Budget) -> None:
+        self._logic, self._positive = Logic(axioms, self.same, budget), positive
+        self._budget = budget
 
     def same(self, a: Term, b: Term, world: World) -> bool:
         if a == b:
             return True
         if a.is_simple and b.is_simple:
             return world.find(a) == world.find(b)
-        self._logic.spend()
+        self._budget.spend()
         if "+" in (a.op, b.op):
             return self._same_polynomial(_as_polynomial(a), _as_polynomial(b), world)
         if (a.op, a.label, len(a.args), len(a.bound)) != (b.op, b.label, len(b.args), len(b.bound)):

@@ -6,7 +6,6 @@ floating point; what it finds counts only once exact arithmetic agrees.
 
 import json
 import re
-import time
 from dataclasses import dataclass
 from fractions import Fraction
 from random import Random
@@ -17,6 +16,7 @@ import sympy
 from pra.compiler import reference
 from pra.compiler.errors import Error
 from pra.compiler.ir.nodes import Constant, Node
+from pra.compiler.symbolic.budget import Budget
 from pra.compiler.symbolic.evaluate import evaluate, exact
 from pra.compiler.symbolic.question import Question
 from pra.compiler.symbolic.samples import Data, Samples
@@ -62,9 +62,9 @@ class Search:
         self.agreed = self.skipped = 0
 
     def run(self, turns: int, seconds: float) -> Counterexample | None:
-        deadline = time.monotonic() + seconds
+        budget = Budget(seconds)
         best, turn = None, 0
-        while turn < turns and time.monotonic() < deadline:
+        while turn < turns and not budget.is_spent:
             turn += 1
             data = self._samples.draw(self._random, self.agreed + self.skipped)
             gaps = self._gaps(data, reference.unlimited())
@@ -77,7 +77,7 @@ class Search:
             if confirmed := self._gaps(small, reference.exact()):
                 if not best:
                     turns = turn + _MORE_TURNS * (_size(small) <= _FEW_ROWS)
-                    deadline = min(deadline, time.monotonic() + 0.5)
+                    budget = Budget(seconds / 10)
                 best = confirmed[0]
         return best
 

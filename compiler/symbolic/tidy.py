@@ -9,11 +9,11 @@ from sympy import Basic, Dummy, Expr, Mul, S, Symbol
 from pra.compiler.symbolic import building as b
 from pra.compiler.symbolic import notation as n
 from pra.compiler.symbolic import terms
-from pra.compiler.symbolic.algebra import GaveUp
+from pra.compiler.symbolic.budget import Budget, GaveUp
 from pra.compiler.symbolic.logic import Logic, World
 from pra.compiler.symbolic.normalise import Normaliser
 
-_BUDGET = 300
+_STEPS = 300
 
 
 def without_needless_conditions(expr: Basic, known: Sequence[Expr] = ()) -> Basic:
@@ -70,10 +70,11 @@ def _follows(known: Sequence[Expr], goal: Expr) -> bool:
         return False
     known = [each for each in known if not _is_heavy(each)]
     scope = {symbol: terms.index() for each in (*known, goal) for symbol in n.free(each)}
-    normaliser = Normaliser({}, lambda facet: None)
+    budget = Budget(steps=_STEPS)
+    normaliser = Normaliser({}, lambda facet: None, budget)
     with suppress(GaveUp):
         *facts, wanted = (normaliser.condition(each, scope) for each in (*known, goal))
-        logic = Logic((), lambda x, y, world: world.find(x) == world.find(y), _BUDGET)
+        logic = Logic((), lambda x, y, world: world.find(x) == world.find(y), budget)
         return logic.entails(World().assuming(terms.all_of(facts)), wanted)
     return False
 

@@ -201,7 +201,9 @@ class Translator:
         if step.default is not None:
             default = scalar(step.default, values, self.symbolic)
             absent = b.negated(bags.present(parts))
-            if self.traits(step.source).unique:
+            if default == 1 and _is_negation(step.source) and parts:
+                parts = [Part(weight=parts[0].weight)]  # an empty product is 1 already
+            elif self.traits(step.source).unique:
                 parts = [Part(weight=bags.total(parts) + b.times(default, absent))]
             else:
                 parts = [*parts, Part(count=absent, weight=default)]
@@ -235,6 +237,10 @@ class Translator:
         )
         known = None if part.position is None else position
         return Part(tuple(indices), count, weight, support, known)
+
+
+def _is_negation(node: Node) -> bool:
+    return isinstance(node, nodes.Aggregate) and node.aggregator.name == "NONE"
 
 
 def _nth(branch: int, part: Part) -> Part:

@@ -42,15 +42,15 @@ class Verdict:
 
 
 def decide(question: Question, seconds: float, seed: int = 0) -> Verdict:
-    """`seconds` limits the search for a counterexample. The prover counts its steps instead."""
+    """`seconds` is the processor time for the proof, and again for a counterexample."""
     name, other = question.plans[0].name, question.titles[1]
     search = Search(question, seed)
     assumed = (*map(str, question.assumptions), *question.notes)
     # Most differences show at once, while a proof that fails uses its whole budget.
-    if found := search.run(_FIRST_TURNS, seconds):
+    if found := search.run(_FIRST_TURNS, seconds / 10):
         return _refuted(question, found, assumed)
     try:
-        if proof := prove(question):
+        if proof := prove(question, seconds):
             needed = (*map(str, proof.assumptions), *question.notes, *_domain_note(question))
             summary = f"{name} equals {other}, for all data of any size."
             return Verdict("proved", summary, needed, proof.steps)

@@ -24,9 +24,9 @@ _STATUS = {"proved": 0, "refuted": 1, "unknown": 3}
 @click.option(
     "--seconds",
     type=click.FloatRange(0),
-    default=3.0,
+    default=2.0,
     show_default=True,
-    help="How long to look for a counterexample.",
+    help="Processor time for a proof, and again for a counterexample.",
 )
 @proofs.given
 @proofs.assume

@@ -34,8 +34,7 @@ def test_the_formula_evaluated_exactly_is_what_generated_code_gives(seed):
     text, data = generate(seed)
     program = pra.compile(text)
     plan = program.plan(data)
-    relations = {name: [(*row, weight) for row, weight in rows] for name, rows in data.items()}
-    expected = totals(program(**relations))
+    expected = totals(program(**data))
     facts = {name: node.rows for name, node in stated_facts(plan.root).items()}
     for inline in (None, False, True)[: 2 + (len(text) < 400)]:
         with suppress(TooLarge) if inline else suppress():
@@ -56,7 +55,7 @@ def test_a_proof_never_meets_a_counterexample():
                 other = re.sub(r"\w+", lambda x, own=own: "my_" * (x[0] in own) + x[0], other)
             try:
                 question = pose(plan, pra.compile(other).plan(data), None, ())
-                proved = question.left != question.right and prove(question)
+                proved = question.left != question.right and prove(question, seconds=0.3)
             except (NoFormula, pra.Error):
                 continue
             verdicts[bool(proved)] += 1

@@ -33,8 +33,16 @@ if TYPE_CHECKING:
     from pra.program import Program
 
 __all__ = [
-    *("Count", "Counterexample", "Formula", "Has", "Share", "Text", "Verdict"),
-    *("evaluate", "formula", "verify"),
+    "Count",
+    "Counterexample",
+    "Formula",
+    "Has",
+    "Share",
+    "Text",
+    "Verdict",
+    "evaluate",
+    "formula",
+    "verify",
 ]
 
 Assume = Mapping[str, str | Iterable[str]]
@@ -95,7 +103,7 @@ def verify(
 
     def predicate(name: str) -> Plan:
         if name not in program.syntax.names and name not in public_names():
-            fix = f"Say which of its predicates that is: names={{{name!r}: ...}}, or --name {name}=..."
+            fix = f"Say which it is: names={{{name!r}: ...}}, or --name {name}=..."
             raise Error(f"the program has no predicate `{name}`", fix=fix)
         return _lowered(program, name, given)
 

@@ -1,6 +1,6 @@
 """Builds formulas in the form that a person would write: no needless index, factor or bracket."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from sympy import Add, Basic, Expr, Mul, Rational, S, Symbol, Tuple
 
@@ -120,7 +120,13 @@ def remade(expr: Basic, indices: tuple[Symbol, ...], operands: list[Basic]) -> B
         return S.Zero
     if isinstance(expr, n.Product) and operands[0] == 1:
         return S.One
-    make = {n.Equal: equal, n.Less: less, n.Not: negated, n.Share: share, n.Raised: raised}
+    make: dict[type, Callable[..., Expr]] = {
+        n.Equal: equal,
+        n.Less: less,
+        n.Not: negated,
+        n.Share: share,
+        n.Raised: raised,
+    }
     return make[type(expr)](*operands) if type(expr) in make else n.rebuilt(expr, indices, operands)
 
 

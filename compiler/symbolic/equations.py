@@ -13,6 +13,7 @@ from pra.compiler.errors import Error
 from pra.compiler.symbolic import building as b
 from pra.compiler.symbolic import notation as n
 from pra.compiler.symbolic.assumptions import Assumption, Implication, Trait
+from pra.compiler.symbolic.evaluate import FUNCTIONS
 from pra.compiler.symbolic.notation import Definition, Entry, Exists, Has, Product, Share, Sum
 
 # The program's name for a relation of the paper. What an equation defines is capitalised, and so
@@ -164,6 +165,9 @@ class _Adopter:
                     holds = self._condition(condition)
                     result = holds * self(value) + b.negated(holds) * result
                 return result
+        known = (n.Notation, sympy.Mul, sympy.Rational, sympy.NumberSymbol, *FUNCTIONS)
+        if not issubclass(type(expr), known):
+            raise Error(f"a formula cannot use {type(expr).__name__}, as in {expr}")
         return expr.func(*map(self, expr.args)) if expr.args else expr
 
     def _condition(self, condition: Basic) -> Expr:

@@ -7,6 +7,7 @@ program would fail there, unless a condition beside it removes the match.
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
 import mpmath
@@ -31,10 +32,10 @@ def exact(value: Value) -> Value:
     return Fraction(str(value)) if isinstance(value, float) else value
 
 
-def _rounded(function: Callable[..., Any]) -> Callable[..., Value]:
+def rounded(function: Callable[..., Any]) -> Callable[..., Value]:
     def apply(*args: Value) -> Value:
         with mpmath.workdps(50):
-            result = function(*(mpmath.mpf(x.numerator) / x.denominator for x in args))
+            result = function(*(mpmath.fdiv(*x.as_integer_ratio()) for x in args))
             if not isinstance(result, mpmath.mpf) or not mpmath.isfinite(result):
                 return 0
             if abs(mpmath.mag(result)) > 100_000 and result:
@@ -49,16 +50,15 @@ def _power(base: Value, exponent: Value) -> Value:
         return int(exponent == 0)
     if exponent.denominator == 1 and abs(exponent) <= 1000:
         return Fraction(base) ** int(exponent)
-    return _rounded(mpmath.power)(base, exponent)
+    return rounded(mpmath.power)(base, exponent)
 
 
+@lru_cache(maxsize=1 << 12)
 def _ranking_key(weight: Value, *constants: Value) -> tuple[Value, ...]:
-    with mpmath.workprec(36):
-        rounded = mpmath.fdiv(weight.numerator, weight.denominator)
-        return -rounded, constants, -weight
+    return -mpmath.fdiv(*weight.as_integer_ratio(), prec=36), constants, -weight
 
 
-_FUNCTIONS: dict[type, Callable[..., Value]] = {
+FUNCTIONS: dict[type, Callable[..., Value]] = {
     Add: lambda *terms: sum(terms),
     Pow: _power,
     n.Raised: _power,
@@ -74,9 +74,9 @@ _FUNCTIONS: dict[type, Callable[..., Value]] = {
     sympy.floor: math.floor,
     sympy.Min: min,
     sympy.Max: max,
-    sympy.exp: _rounded(mpmath.exp),
-    sympy.log: _rounded(mpmath.log),
-    sympy.loggamma: _rounded(lambda x: x <= 0 and x == int(x) or mpmath.loggamma(x).real),
+    sympy.exp: rounded(mpmath.exp),
+    sympy.log: rounded(mpmath.log),
+    sympy.loggamma: rounded(lambda x: x <= 0 and x == int(x) or mpmath.loggamma(x).real),
 }
 
 
@@ -149,9 +149,7 @@ class Evaluator:
             return self._values[place]
         if isinstance(expr, sympy.NumberSymbol):
             return Fraction(str(expr.evalf(50)))
-        if type(expr) not in _FUNCTIONS:
-            raise Error(f"a formula cannot use {type(expr).__name__}, as in {expr}")
-        return _FUNCTIONS[type(expr)](*(self._value(each, at) for each in expr.args))
+        return FUNCTIONS[type(expr)](*(self._value(each, at) for each in expr.args))
 
     def _bound(self, expr: Expr, at: _Values) -> Value:
         indices, (body, *rest) = n.scope(expr)

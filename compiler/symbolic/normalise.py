@@ -19,7 +19,9 @@ _MAX_EXPANDED_POWER = 6
 
 
 class Normaliser:
-    def __init__(self, traits: Mapping[str, Traits], definitions: Definitions, budget: Budget) -> None:
+    def __init__(
+        self, traits: Mapping[str, Traits], definitions: Definitions, budget: Budget
+    ) -> None:
         self._traits, self._definitions, self._budget = traits, definitions, budget
 
     def polynomial(self, expr: Expr, scope: Scope, counting: bool = False) -> Term:
@@ -45,7 +47,7 @@ class Normaliser:
             above, below = (self.polynomial(each, scope) for each in expr.args)
             return algebra.multiply(above, algebra.inverse(below))
         if isinstance(expr, Pow | n.Raised):
-            return self._power((), *expr.args, scope)
+            return self._power((), expr.args[0], expr.args[1], scope)
         if isinstance(expr, n.Sum | n.Product | n.Binder):
             return self._bound(expr, scope, counting)
         operands = tuple(self._operand(each, scope) for each in expr.args)
@@ -104,11 +106,11 @@ class Normaliser:
     def _power(self, bound: t.Args, base: Expr, exponent: Expr, scope: Scope) -> Term:
         """base ** exponent, multiplied over any bound indices."""
         value = self.polynomial(base, scope)
-        if not bound and exponent.is_Rational and exponent.q <= 2:
-            if abs(exponent.p) <= _MAX_EXPANDED_POWER:
-                value = algebra.root(value) if exponent.q == 2 else value
-                value = algebra.inverse(value) if exponent.p < 0 else value
-                return algebra.multiply(*[value] * abs(exponent.p))
+        is_small = exponent.is_Rational and abs(exponent.p) <= _MAX_EXPANDED_POWER
+        if not bound and is_small and exponent.q <= 2:
+            value = algebra.root(value) if exponent.q == 2 else value
+            value = algebra.inverse(value) if exponent.p < 0 else value
+            return algebra.multiply(*[value] * abs(exponent.p))
         repeats = self.polynomial(exponent, scope, counting=True)
         if algebra.is_count(repeats):
             return algebra.product(bound, value, repeats)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import sympy
 from sympy import Add, Basic, Expr, Mul, Pow, Symbol
+from sympy.core.alphabets import greeks
 
 from pra.compiler.symbolic import notation as n
 
@@ -180,6 +181,8 @@ def _latex_index(name: str) -> str:
     primes = name[len(stem) :]
     if short := re.fullmatch(r"([A-Za-z])(\d*)", stem):
         return short[1] + primes + (f"_{{{short[2]}}}" if short[2] else "")
+    if stem in greeks and stem != "omicron":
+        return rf"{{\{stem}}}{primes}"
     return rf"\mathit{{{_escaped(stem)}}}{primes}"
 
 

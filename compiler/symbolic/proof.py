@@ -11,8 +11,8 @@ from pra.compiler.ir import nodes
 from pra.compiler.ir.nodes import Node
 from pra.compiler.symbolic import notation as n
 from pra.compiler.symbolic import terms
-from pra.compiler.symbolic.budget import Budget, GaveUp
 from pra.compiler.symbolic.assumptions import Assumption, Implication, having, traits
+from pra.compiler.symbolic.budget import Budget, GaveUp
 from pra.compiler.symbolic.formula import define, predicate_names, write
 from pra.compiler.symbolic.logic import Axiom, World
 from pra.compiler.symbolic.normalise import Normaliser

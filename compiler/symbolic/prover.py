@@ -16,7 +16,6 @@ from pra.compiler.symbolic.logic import Axiom, Logic, World
 from pra.compiler.symbolic.terms import Term, support
 
 
-
 class Prover:
     """`positive` names the relations whose rows all weigh more than 0."""
 

@@ -111,7 +111,8 @@ def _facts(plan: Plan, other: Plan) -> tuple[list[str], list[str]]:
     a part of one program, or the very difference between the two.
     """
     ours, theirs = stated_facts(plan.root), stated_facts(other.root)
-    data, fixed = [], []
+    data: list[str] = []
+    fixed: list[str] = []
     for name in ours | theirs:
         if name in ours and name in theirs:
             is_data = ours[name].rows == theirs[name].rows

@@ -142,14 +142,15 @@ def _domains(question: Question) -> dict[_Column, Domain]:
                             stems.setdefault(column, labels[variable].lower())
             if isinstance(node, nodes.Input | nodes.Named) and node.name in question.inputs:
                 for place, each in enumerate(node.types):
-                    stems.setdefault((node.name, place), column_names(node)[place])
+                    if isinstance(node, nodes.Named) and column_names(node)[place] != "x":
+                        stems.setdefault((node.name, place), column_names(node)[place])
                     link = {(node.name, place), (number, each)}
                     joined = link.union(*(group for group in groups if group & link))
                     groups = [*(group for group in groups if not group & link), joined]
     domains: dict[_Column, Domain] = {}
     for group in groups:
         columns = sorted((name, place) for name, place in group if isinstance(name, str))
-        stem = min((stems[column][:1] for column in columns), key=lambda s: (s == "x", s))
+        stem = min((stems.get(column, "x")[:1] for column in columns), key=lambda s: (s == "x", s))
         domain = Domain(stem if stem.isascii() and stem.isalpha() else "x")
         domains.update(dict.fromkeys(columns, domain))
         for number, plan in enumerate(question.plans):

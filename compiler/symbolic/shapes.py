@@ -41,7 +41,7 @@ def column_names(node: Node) -> list[str]:
             is_input = isinstance(node.input, nodes.Input)
             return [(name[:1] if is_input else name).lower() for name in columns]
         case nodes.Join():
-            names = {}
+            names: dict[str, str] = {}
             for goal in node.goals:
                 names.update(zip(goal.columns, column_names(goal.source), strict=True))
             if node.rule:
@@ -72,8 +72,8 @@ def stated_facts(*roots: Node) -> dict[str, nodes.Rows]:
 
 def facts_as_inputs(root: Node, names: Collection[str]) -> Node:
     def rewrite(node: Node) -> Node:
-        if isinstance(node, nodes.Named) and isinstance(node.input, nodes.Rows):
-            if node.name in names:
+        match node:
+            case nodes.Named(input=nodes.Rows()) if node.name in names:
                 return replace(node, input=nodes.Input(node.name, node.types))
         return node
 

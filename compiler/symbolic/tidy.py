@@ -29,7 +29,7 @@ def without_needless_conditions(expr: Basic, known: Sequence[Expr] = ()) -> Basi
             conditions.remove(each)
             if not _follows([*known, *implied, *conditions], each):
                 conditions += Mul.make_args(_within(each, known))
-        inside = [*known, *conditions]
+        inside = [*known, *conditions, *implied]
         return Mul(*conditions, *(without_needless_conditions(each, inside) for each in weights))
     return _within(expr, known)
 
@@ -52,9 +52,10 @@ def _rows_needed(factor: Expr) -> list[Expr]:
     if isinstance(factor, Mul | n.Share):
         above = factor.args[:1] if isinstance(factor, n.Share) else factor.args
         return [row for each in above for row in _rows_needed(each)]
-    if isinstance(factor, n.Count):
-        return [n.Has(*factor.args)]
-    return [n.Has(factor)] if isinstance(factor, n.Entry) else []
+    # A row is no help in tidying the conditions that say which row it is.
+    if not isinstance(factor, n.Entry | n.Count) or factor.has(n.Condition):
+        return []
+    return [n.Has(*factor.args) if isinstance(factor, n.Count) else n.Has(factor)]
 
 
 @lru_cache(maxsize=1 << 12)

@@ -1,20 +1,20 @@
 """The paper's Propositions 1 and 2, its slips, and slips of our own making."""
 
-import warnings
-
 import pytest
 
 import pra
+from pra.compiler.symbolic.proof import prove
+from pra.compiler.symbolic.question import pose
 from tests.compiler.symbolic.classifiers import (
     KNN,
     KNN_ON_COUNTS,
     LAPLACE,
     MINIMUM,
-    SMOOTHINGS,
     mutants,
 )
 
 GRID, KNOWN = "p_t_c has a row for every term and class", "each document has a known term"
+WEIGHTS = ["final_weight", "final_test_weight"]
 AS_PRINTED = LAPLACE.replace("p_c_d SUM(C, D) | (D)", "p_d_c SUM(D, C) | (D)")
 
 
@@ -47,7 +47,7 @@ def test_nearest_neighbours_are_equation_4(text):
 
 def test_equation_4_needs_vectors_only_where_the_program_does_not_make_them():
     unique = "final_weight has no tuple twice"
-    assert unique in pra.compile(KNN).verify("eq4").assumptions
+    assert unique in pra.compile(KNN).verify("eq4", given=WEIGHTS).assumptions
     assert unique not in pra.compile(KNN_ON_COUNTS).verify("eq4").assumptions
 
 
@@ -93,29 +93,37 @@ def test_equation_2_with_the_estimates_given():
     assert "p_t_c has no tuple twice" in verdict.assumptions
 
 
-@pytest.mark.parametrize(("ours", "theirs"), [(2, 3), (12, 11)])
+@pytest.mark.parametrize(("ours", "theirs"), [(2, 3), (7, 6)])
 def test_another_k_is_refuted(ours, theirs):
-    verdict = pra.compile(KNN.replace(":2", f":{ours}")).verify("eq4", k=theirs)
+    verdict = pra.compile(KNN.replace(":2", f":{ours}")).verify("eq4", k=theirs, given=WEIGHTS)
     assert verdict.status == "refuted"
     assert len(verdict.counterexample.data["final_weight"]) == max(ours, theirs)
 
 
+# A slip in an unused rule would change nothing.
 LAPLACE_ALONE = "".join(x for x in LAPLACE.splitlines(True) if "floored" not in x)
+# Slips that keep every summed weight: merging rows that are distinct already, or not merging rows
+# that are only ever summed; and other names for a query's columns.
+HARMLESS = {
+    *(f"score_nb(C, D) :- p_c_d {x}(C, D) | (D);" for x in ("PROD", "MAX", "")),
+    "p_c (C) :- part_of(D, C) | ();",
+    "score_knn (C, D1) :- top_similarity(D1, D2) & part_of(D2, C);",
+    *("?- score_nb(D, C);", "?- score_knn(D, C);"),
+}
 
 
 @pytest.mark.parametrize("text", [LAPLACE_ALONE, KNN_ON_COUNTS], ids=["bayes", "knn"])
-def test_mutants_are_refuted(text):
-    assert SMOOTHINGS not in LAPLACE_ALONE  # a slip in an unused rule would change nothing
-    original, verdicts = pra.compile(text), {}
+@pytest.mark.filterwarnings("ignore")
+def test_mutants_are_refuted_and_never_proved(text):
+    original, refuted = pra.compile(text), 0
     for mutant in mutants(text):
         try:
-            with warnings.catch_warnings(action="ignore"):
-                program = pra.compile(mutant)
+            program = pra.compile(mutant)
         except pra.Error:
             continue
-        verdicts[mutant] = program.verify(original).status
-    others = {mutant: status for mutant, status in verdicts.items() if status != "refuted"}
-    assert len(verdicts) - len(others) >= 30
-    # Merging rows that are already distinct does nothing, whatever the aggregator.
-    harmless = {LAPLACE_ALONE.replace("p_c_d SUM", f"p_c_d {x}") for x in ("PROD", "MAX", "")}
-    assert others == dict.fromkeys(harmless & verdicts.keys(), "proved")
+        differs = HARMLESS.isdisjoint(mutant.splitlines())
+        assert program.verify(original).status == ("refuted" if differs else "proved"), mutant
+        if differs:  # the search came first, so the prover has yet to be asked
+            assert prove(pose(program.plan(), original.plan(), None, ())) is None, mutant
+            refuted += 1
+    assert refuted >= 30

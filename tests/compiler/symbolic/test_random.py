@@ -4,12 +4,10 @@ import os
 import random
 import re
 from collections import Counter
-from contextlib import suppress
 
 import pytest
 
 import pra
-from pra.compiler.symbolic.bags import NoFormula, TooLarge
 from pra.compiler.symbolic.proof import prove
 from pra.compiler.symbolic.question import pose
 from pra.compiler.symbolic.search import Search
@@ -36,12 +34,12 @@ def test_the_formula_evaluated_exactly_is_what_generated_code_gives(seed):
     plan = program.plan(data)
     expected = totals(program(**data))
     facts = {name: node.rows for name, node in stated_facts(plan.root).items()}
-    for inline in (None, False, True)[: 2 + (len(text) < 400)]:
-        with suppress(TooLarge) if inline else suppress():
-            formula = program.formula(inline=inline, given=data)
-            actual = totals(evaluate(formula, data | facts, plan.parameters).items())
-            for row in expected.keys() | actual.keys():
-                assert actual[row] == pytest.approx(expected[row], rel=1e-9, abs=1e-12), text
+    # Inlined, a long program's formula is too large to write.
+    for inline in (None, False, True) if len(text) < 300 else (None, False):
+        formula = program.formula(inline=inline, given=data)
+        actual = totals(evaluate(formula, data | facts, plan.parameters).items())
+        for row in expected.keys() | actual.keys():
+            assert actual[row] == pytest.approx(expected[row], rel=1e-9, abs=1e-12), text
 
 
 def test_a_proof_never_meets_a_counterexample():
@@ -55,8 +53,8 @@ def test_a_proof_never_meets_a_counterexample():
                 other = re.sub(r"\w+", lambda x, own=own: "my_" * (x[0] in own) + x[0], other)
             try:
                 question = pose(plan, pra.compile(other).plan(data), None, ())
-                proved = question.left != question.right and prove(question, seconds=0.3)
-            except (NoFormula, pra.Error):
+                proved = question.left != question.right and prove(question, seconds=0.1)
+            except pra.Error:
                 continue
             verdicts[bool(proved)] += 1
             if proved:

@@ -24,8 +24,8 @@ def _pool(process: int) -> ThreadPoolExecutor:
 
 def run_each(function: Callable[[T], R], pieces: Sequence[T], threads: int) -> list[R]:
     """`function` of each piece, in order. The caller only waits, so Ctrl-C reaches it at once."""
-    if len(pieces) == 1:
-        return [function(pieces[0])]
+    if len(pieces) <= 1:
+        return [function(piece) for piece in pieces]
     waiting = list(enumerate(pieces))[::-1]
     results: dict[int, R] = {}
 

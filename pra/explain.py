@@ -8,13 +8,13 @@ from pra.compiler.errors import Error
 from pra.compiler.ir.printing import show
 from pra.compiler.runtime.evaluator import Event
 from pra.compiler.runtime.executable import Executable
-from pra.compiler.runtime.explain import sources
+from pra.compiler.runtime.explain import sources, updates
 from pra.convert import to_bag
 
 if TYPE_CHECKING:
     from pra.program import Program
 
-STAGES = ("algebra", "optimised", "source")
+STAGES = ("algebra", "optimised", "source", "updates")
 
 
 def explain(program: "Program", stage: str | None, data: Mapping[str, Any]) -> str:
@@ -22,18 +22,21 @@ def explain(program: "Program", stage: str | None, data: Mapping[str, Any]) -> s
         raise Error(f"there is no stage {stage!r}", fix=f"Choose from {', '.join(STAGES)}.")
     plan = program.plan(data)
     texts = {"algebra": show(plan.root)}
-    if stage != "algebra":
-        # Inputs without data are what each call gives. With no data at all, the dictionary's
-        # convention says which those are.
-        later = [n for n in plan.inputs if n not in data and (data or n.startswith("test_"))]
-        bags = {
-            name: to_bag(data[name], port) if name in data else Bag.empty(port.node.arity)
-            for name, port in plan.inputs.items()
-        }
+    # Inputs without data are what each call gives. With no data at all, the dictionary's
+    # convention says which those are.
+    later = [n for n in plan.inputs if n not in data and (data or n.startswith("test_"))]
+    bags = {
+        name: to_bag(data[name], port) if name in data else Bag.empty(port.node.arity)
+        for name, port in plan.inputs.items()
+    }
+    calls = {name: bags.pop(name) for name in later}
+    executable = Executable(plan, program.threads)
+    if stage in (None, "updates"):
+        texts["updates"] = updates(executable, bags)
+    if stage in (None, "optimised", "source"):
         at_bind, at_call = list[Event](), list[Event]()
-        executable = Executable(plan, program.threads)
-        bound = executable.bind({n: bag for n, bag in bags.items() if n not in later}, at_bind)
-        bound.call({name: bags[name] for name in later}, at_call)
+        bound = executable.bind(bags, at_bind)
+        bound.call(calls, at_call)
         texts["optimised"] = show(bound.first_strategy.root)
         texts["source"] = f"{sources('bind', at_bind)}\n{sources('each call', at_call)}".strip()
     return texts[stage] if stage else "\n\n".join(f"== {name} ==\n{texts[name]}" for name in STAGES)

@@ -96,7 +96,7 @@ class Program:
         return run(self, data)
 
     def explain(self, /, stage: str | None = None, **data: Any) -> str:
-        """The plan at each stage: "algebra", "optimised" and "source".
+        """The plan at each stage: "algebra", "optimised", "source" and "updates".
 
         Loops are chosen for the data, so give it to see exactly what runs.
         """

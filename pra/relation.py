@@ -108,7 +108,9 @@ class Relation:
     @property
     def exact_weights(self) -> Array:
         """Each row's weight as float64, or as complex128 standing for real × 2 ** imag."""
-        return _stored_weights(self.expanded().bag)
+        weights = _stored_weights(self.expanded().bag).view()
+        weights.flags.writeable = False  # a model may share them
+        return weights
 
     def expanded(self) -> "Relation":
         """The same rows, each stored apart. A count of 2.5 gives a third row, of half weight."""

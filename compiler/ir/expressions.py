@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
-from functools import reduce
 
 
 @dataclass(frozen=True)
@@ -70,7 +69,10 @@ def call(op: str, *args: Expr) -> Expr:
 def product(factors: Collection[Expr]) -> Expr:
     # Dividing last keeps w / w at exactly 1.
     ordered = sorted(factors, key=lambda f: isinstance(f, Call) and f.op in _DIVISIONS)
-    return reduce(lambda a, b: call("*", a, b), ordered, ONE)
+    result: Expr = ONE
+    for factor in ordered:
+        result = call("*", result, factor)
+    return result
 
 
 def factors(expr: Expr) -> list[Expr]:

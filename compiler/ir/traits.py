@@ -8,6 +8,7 @@ from pra.compiler.ir.aggregators import COUNT, WEIGHT
 from pra.compiler.ir.expressions import ONE, Call, Expr, Number, Var, is_wide, substitute
 from pra.compiler.ir.nodes import (
     Aggregate,
+    Bayes,
     Input,
     Join,
     Node,
@@ -18,6 +19,7 @@ from pra.compiler.ir.nodes import (
     Union,
     walk,
 )
+from pra.compiler.ir.systems import Fixpoint, Worlds, reading
 
 _known: WeakKeyDictionary[Node, Traits] = WeakKeyDictionary()
 
@@ -54,8 +56,14 @@ def _infer(node: Node) -> Traits:
             )
         case Aggregate():
             return _of_aggregate(node)
+        case Fixpoint():
+            return _of_fixpoint(node)
+        case Worlds():
+            return Traits(nonnegative=True, counted=False, unique=True)
         case Rank(limit=None):
             return Traits(nonnegative=True, counted=False, unique=traits(node.input).unique)
+        case Bayes():
+            return replace(traits(node.input), unit=False)
         case Unary():
             return traits(node.input)
     return Traits(counted=False, unique=True)
@@ -110,6 +118,21 @@ def _of_join(join: Join) -> Traits:
         wide=is_wide(join.weight, wide_variables(join)),
         counted=any(t.counted for t in sources),
         unique=all(t.unique for t in sources) and columns <= fixed | set(join.head),
+    )
+
+
+def _of_fixpoint(node: Fixpoint) -> Traits:
+    """By induction: what holds for the bases, and for the rules if it holds for the members."""
+    hoped = Traits(unit=True, nonnegative=True)
+    members = {rows: Input("", rows.types, hoped) for rows in node.by_rows}
+    each = [traits(member.base) for member in node.members if member.base]
+    each += [_of_join(reading(rule, members)) for rule in node.rules]
+    return Traits(
+        unit=node.aggregator.idempotent and all(t.unit for t in each),
+        nonnegative=all(t.nonnegative for t in each),
+        wide=any(t.wide for t in each),
+        counted=False,
+        unique=True,
     )
 
 

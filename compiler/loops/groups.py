@@ -17,6 +17,8 @@ class Groups(RowList):
     """Finds a group's row through `slots`, which holds the row's position plus 1. A slot is the
     group's codes read as one number or, where those would be too many, found by hashing."""
 
+    how = "dense"
+
     def __init__(
         self, source: Source, stage: Stage, number: int, is_result: bool, coded: Collection[int]
     ) -> None:
@@ -136,6 +138,8 @@ class Groups(RowList):
 class OneGroup(Groups):
     """All of an outer key's rows form one group, whose state stays in registers."""
 
+    how = "in registers"
+
     def begin_key(self) -> None:
         super().begin_key()
         self.seen = f"{self.name}_seen"
@@ -163,6 +167,7 @@ class OneGroup(Groups):
 class RowSums(Groups):
     """SUM or PROD over whole rows of a matrix. The loops only list the rows and their scales."""
 
+    how = "by matrix rows"
     limit: str | None = None  # only this many of the largest sums will be read
     is_probed = False
 

@@ -56,15 +56,14 @@ def describe(stage: Stage) -> str:
     goals = " + ".join(str(len(nest.loops)) for nest in stage.nests)
     if not isinstance(node, Aggregate):
         return f"join of {goals}"
-    how = {RowSums: "by matrix rows", OneGroup: "in registers"}.get(_list_class(stage))
-    how = how or ("hashed" if stage.hashed else "dense")
+    how = "hashed" if stage.hashed else _list_class(stage).how
     return f"{node.aggregator.name} over a join of {goals}, {how}"
 
 
 def _list_class(stage: Stage) -> type[RowList]:
     if not isinstance(stage.node, Aggregate):
         return RowList
-    if any(loop.access == "matrix" for loop in stage.loops):
+    if stage.adds_rows:
         return RowSums
     return Groups if any(column < stage.node.key_count for column in stage.inner) else OneGroup
 

@@ -5,14 +5,16 @@ from collections.abc import Collection, Sequence
 from pra.compiler.ir.nodes import STATE, Join
 from pra.compiler.ir.traits import traits
 from pra.compiler.loops.arithmetic import Value
+from pra.compiler.loops.bindings import computed_columns
 from pra.compiler.loops.pipeline import Stage
-from pra.compiler.loops.planner import computed_columns
 from pra.compiler.loops.source import CODE, NO_ROOM, REAL, WIDE, Buffer, Source
 
 
 class RowList:
     """Parallel arrays with `size` rows. The last stage's list is the kernel's result: it keeps
     the rows of all keys, and those of the current key begin at `start`."""
+
+    how = "listed"  # for the comment above its loops
 
     def __init__(
         self, source: Source, stage: Stage, number: int, is_result: bool, coded: Collection[int]

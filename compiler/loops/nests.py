@@ -18,6 +18,7 @@ from pra.compiler.ir.expressions import (
 from pra.compiler.ir.nodes import STATE, Goal
 from pra.compiler.ir.traits import traits, unit_weights, wide_variables
 from pra.compiler.loops.arithmetic import Value, comparison, value_of
+from pra.compiler.loops.bindings import equated
 from pra.compiler.loops.groups import RowSums
 from pra.compiler.loops.lists import RowList
 from pra.compiler.loops.pipeline import Loop, Nest, Stage
@@ -155,7 +156,7 @@ class NestWriter:
         if self.fallible:
             source = self.source
             with source.scope(f"if {' or '.join(x.is_nan for x in (value, *self.suspects))}:"):
-                shown = []
+                shown: list[tuple[str, int | None]] = []
                 for label, name in self.shown:
                     if name in self.bound:
                         text = self.codes.get(name) or self.known[Var(name)].as_wide(False)
@@ -177,10 +178,19 @@ class NestWriter:
         """The code of a bound variable. A computed number that no row holds gets one of no row."""
         if name in self.codes:
             return self.codes[name]
+        if name not in self.bound:  # a condition says what it must be
+            value = equated(self.join, self.bound, self.coded)[name]
+            if isinstance(value, Var) and value.name in self.codes:
+                if self.types[value.name] == self.types[name]:
+                    return self.codes.setdefault(name, self.codes[value.name])
+            return self.codes.setdefault(name, self._code_of(name, self._value(value)))
+        return self._code_of(name, self.known[Var(name)])
+
+    def _code_of(self, name: str, value: Value) -> str:
         arrays = (
             self.source.domain(self.types[name], a) for a in ("sorted_numbers", "sorted_codes")
         )
-        number = self.known[Var(name)].as_wide(False)
+        number = value.as_wide(False)
         return self._assign("code", Value(f"code_of({', '.join(arrays)}, {number})")).text
 
     def _unbound(self, loop: Loop) -> list[int]:

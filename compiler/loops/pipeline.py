@@ -40,6 +40,11 @@ class Nest:
     steps: float
     cost: float
 
+    @property
+    def starts_with_scan(self) -> bool:
+        """Whether the first loop walks a whole table, which threads can then share."""
+        return any(x.goal.default is None and x.goal.columns and not x.keys for x in self.loops[:1])
+
 
 @dataclass(frozen=True, eq=False)
 class Stage:
@@ -59,6 +64,10 @@ class Stage:
     @property
     def loops(self) -> list[Loop]:
         return [loop for nest in self.nests for loop in nest.loops]
+
+    @property
+    def adds_rows(self) -> bool:
+        return any(loop.access == "matrix" for loop in self.loops)
 
     def walk(self, seen: set["Stage"] | None = None) -> Iterator["Stage"]:
         """This stage and those fused into it, each after those that it reads."""

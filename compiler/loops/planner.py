@@ -9,7 +9,8 @@ from pra.compiler.ir.estimates import Estimates
 from pra.compiler.ir.expressions import Var, factors, variables
 from pra.compiler.ir.nodes import Aggregate, Goal, Join, Node, Rank, Union, copy_of, walk
 from pra.compiler.ir.traits import traits
-from pra.compiler.loops.pipeline import Loop, Nest, Pieces, Stage
+from pra.compiler.loops.bindings import computable, computed_columns, equated, is_ready
+from pra.compiler.loops.pipeline import Loop, Nest, Stage
 
 # Costs for one row, where one step of an inner loop costs 1.
 _SEEK, _SORT, _STORE, _HASH, _FAR_CELL, _ADD_ROW = 3.0, 6.0, 4.0, 8.0, 3.0, 0.4
@@ -17,6 +18,7 @@ _SEEK, _SORT, _STORE, _HASH, _FAR_CELL, _ADD_ROW = 3.0, 6.0, 4.0, 8.0, 3.0, 0.4
 _NEAR_CELLS, MOST_CELLS = 1 << 18, 1 << 26
 # Python, and so Numba, compiles only so many nested loops; deep fusion is slow to compile too.
 _DEEPEST_FUSION = 12
+_SHORT_ROW = 1.1  # a matrix with rows this short gains nothing from adding them whole
 _WORTH_THREADS = 200_000
 
 
@@ -43,10 +45,6 @@ class Planner:
 
     def plan(self, root: Node) -> Stage:
         """The last stage of the cheapest kernel that computes `root`."""
-        if isinstance(root, Pieces):
-            stage = self._stage(root.input, None)
-            assert stage
-            return stage
         for node in walk(root, stop=self.facts.is_stored):  # children first, so nothing recurses
             if not self.facts.is_stored(node) and isinstance(node, Join | Union | Aggregate | Rank):
                 stages = [self._stage(node, outer) for outer in (*range(node.arity), None)]
@@ -61,6 +59,7 @@ class Planner:
             and stage.outer is None
             and not node.takes_states
             and len(stage.nests) == 1
+            and stage.nests[0].starts_with_scan
             and stage.nests[0].steps > max(_WORTH_THREADS, 8 * self.facts.threads * stage.rows)
         )
 
@@ -128,7 +127,7 @@ class Planner:
         summed = node if isinstance(node, Aggregate) and len(joins) == 1 else None
         nests = tuple(self._nest(join, outer, summed) for join in joins)
         stage = Stage(node, outer, sum(n.cost for n in nests), self._rows_a_key(node, outer), nests)
-        if not isinstance(node, Aggregate) or any(x.access == "matrix" for x in stage.loops):
+        if not isinstance(node, Aggregate) or stage.adds_rows:
             return stage
         keys = [column for column in stage.inner if column < node.key_count]
         cells = prod(self.facts.extents[node.types[column]] for column in keys)
@@ -153,12 +152,16 @@ class Planner:
         waiting, loops, known = list(join.goals), list[Loop](), set(bound)
         while waiting:
             known |= computable(join, known)
-            ready = [g for g in waiting if g.default is None or _needs(g) <= known]
-            goal = min(ready, key=lambda g: self._urgency(g, first, bound, outer))
+            fixed = dict.fromkeys(equated(join, known, self.facts.extents), 1.0) | bound
+            ready = [goal for goal in waiting if is_ready(goal, known)]
+            goal = min(ready, key=lambda g: self._urgency(g, first, fixed, outer))
             waiting.remove(goal)
-            loop, setup = self._loop(goal, outer, list(bound) + sorted(known - bound.keys()))
-            found = max(matches * self.sizes.fanout(goal, bound), 1e-3)
-            if not waiting and summed and self._adds_rows(summed, join, loop, outer):
+            computed = sorted({*known, *fixed}.intersection(goal.columns) - bound.keys())
+            loop, setup = self._loop(goal, None if computed else outer, [*bound, *computed])
+            fanout = self.sizes.fanout(goal, fixed)
+            found = max(matches * fanout, 1e-3)
+            is_last = not waiting and fanout > _SHORT_ROW
+            if is_last and summed and self._adds_rows(summed, join, loop, outer):
                 loop = replace(loop, access="matrix")
             searches = len(loop.keys) - 1 if loop.access == "sorted" else -1
             seek = (
@@ -211,7 +214,9 @@ class Planner:
             return False
         if loop.access != "sorted" or len(goal.columns) != 2 or len(loop.keys) != 1:
             return False
-        free = goal.columns[1 - loop.keys[0]]
+        key, free = goal.columns[loop.keys[0]], goal.columns[1 - loop.keys[0]]
+        if key == outer:  # one row for each sum
+            return False
         others = factors(join.weight)
         if Var(goal.weight) in others:
             others.remove(Var(goal.weight))
@@ -223,23 +228,3 @@ class Planner:
         if node.aggregator == PROD:
             return not others and self.facts.is_nonnegative(goal.source)
         return node.aggregator == SUM and not traits(join).wide and not traits(goal.source).wide
-
-
-def _needs(lookup: Goal) -> set[str]:
-    assert lookup.default is not None
-    return {*lookup.columns, *variables(lookup.default)}
-
-
-def computable(join: Join, known: Collection[str]) -> set[str]:
-    """The computed variables that need nothing beyond `known`."""
-    names = set(known)
-    for let in join.lets:
-        if variables(let.value) <= names:
-            names.add(let.name)
-    return names.difference(known)
-
-
-def computed_columns(join: Join, coded: Collection[int]) -> list[int]:
-    """The head's columns that hold computed numbers which still need codes."""
-    computed = {let.name for let in join.lets if let.type in coded}
-    return [column for column, name in enumerate(join.head) if name in computed]

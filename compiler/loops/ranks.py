@@ -10,7 +10,7 @@ from pra.kernels.ranking import LANES
 
 
 def limit_of(node: Rank, source: Source) -> str | None:
-    return node.limit and source.number(node.limit.value, "limit")
+    return source.number(node.limit.value, "limit") if node.limit else None
 
 
 def write_rank(target: RowList, rows: RowList, coded: Collection[int]) -> None:

@@ -5,7 +5,7 @@ After:   p(D, C) = (∏ₜ left(T, D)) · right(C) ** (rows of D) · ∏ₜ f(S)
 
 The last product runs only over the rows of `seen`, so the cost follows them, and not the cross
 product. Safe when the lookup alone links the two sides, the right side's variables are all keys,
-and f(0) is a left factor times a right one. If f(0) is 0 the division fails, and the cautious plan
+and f(0) is a left factor times a right one. If either is not positive, the arithmetic fails and the cautious plan
 takes over.
 """
 
@@ -34,6 +34,8 @@ def exceptions(node: Node, context: Context) -> Node:
         return node
     join = node.input
     if not isinstance(join, Join) or join.lets or node.takes_states or node.gives_states:
+        return node
+    if len(set(join.head)) < join.arity:
         return node
     lookups = (g for g in join.goals if g.default is not None and traits(g.source).unique)
     return next(filter(None, (_factored(join, lookup) for lookup in lookups)), node)
@@ -72,13 +74,20 @@ def _factored(join: Join, lookup: Goal) -> Join | None:
     found = tuple(replace(g, default=None) if g is lookup else g for g in join.goals)
     corrections = replace(join, goals=found, weight=call("/", changing, usual))
 
-    count, total, correction = (fresh(name, join.names) for name in ("rows", "usual", "unusual"))
-    goals = (Goal(Aggregate(replace(rows, weight=ONE), COUNT), keys, count), *right.goals)
-    weight: list[Expr] = [call("**", product(right_factors), Var(count)), Var(correction)]
+    names = "rows", "log", "usual", "unusual"
+    count, log, total, correction = (fresh(name, join.names) for name in names)
+    # The logarithm is taken once for each row of the right side, not once for each pair.
+    columns = tuple(right.columns)
+    logs = Join(
+        tuple(right.goals), columns, call("log", product(right_factors)), tuple(right.conditions)
+    )
+    goals = (
+        Goal(Aggregate(replace(rows, weight=ONE), COUNT), keys, count),
+        Goal(logs, columns, log),
+    )
+    weight: list[Expr] = [call("exp", call("*", Var(count), Var(log))), Var(correction)]
     if rows.weight != ONE:
         goals += (Goal(Aggregate(rows, PROD), keys, total),)
         weight.append(Var(total))
-    if len(set(join.head)) < join.arity:
-        return None
     goals += (Goal(Aggregate(corrections, PROD), join.head, correction, ONE),)
-    return Join(goals, join.head, product(weight), tuple(right.conditions), rule=join.rule)
+    return Join(goals, join.head, product(weight), rule=join.rule)

@@ -6,13 +6,11 @@ After:   r(T, C) = W & r SUM(_, C) = Z & {share(W, Z)}
 
 from pra.compiler.ir.aggregators import MAX, SUM
 from pra.compiler.ir.expressions import Expr, Var, call
-from pra.compiler.ir.nodes import Aggregate, Bayes, Goal, Join, Named, Node
+from pra.compiler.ir.nodes import Aggregate, Bayes, Goal, Join, Node
 from pra.compiler.passes.context import Context
 
 
 def expand_bayes(node: Node, context: Context) -> Node:
-    if isinstance(node, Named):
-        return node.input
     if not isinstance(node, Bayes):
         return node
     below = node.input

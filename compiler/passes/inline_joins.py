@@ -7,13 +7,14 @@ After:   p(X) :- a(X, Z) & b(Z, Y) & s(Y)
 
 from dataclasses import replace
 
-from pra.compiler.ir.expressions import Var, parts
+from pra.compiler.ir.expressions import Call, Var, parts
 from pra.compiler.ir.nodes import Goal, Join, Node, Union
 from pra.compiler.passes.context import Context
-from pra.compiler.passes.joins import inlined, plain
+from pra.compiler.passes.joins import inlined, is_covered, plain
 
 # Python nests only 20 loops, and copying a shared rule into its readers must stop somewhere.
 _MOST_GOALS, _MOST_PARTS = 12, 200
+_COSTLY = {"log", "exp", "**", "sqrt", "lgamma"}
 
 
 def inline_joins(node: Node, context: Context) -> Node:
@@ -29,9 +30,15 @@ def inline_joins(node: Node, context: Context) -> Node:
     return join
 
 
+def _is_costly(join: Join) -> bool:
+    return any(isinstance(part, Call) and part.op in _COSTLY for part in parts(join.weight))
+
+
 def _may_inline(join: Join, goal: Goal, context: Context) -> bool:
     body = goal.source
     if not isinstance(body, Join) or context.must_stay_whole(body) or context.must_stay_whole(join):
+        return False
+    if _is_costly(body) and is_covered(body.goals):  # as a stage, it is computed only once a row
         return False
     every = [part for expr in join.expressions for part in parts(expr)]
     copied = every.count(Var(goal.weight)) * len(list(parts(body.weight)))

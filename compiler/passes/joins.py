@@ -22,6 +22,12 @@ def columns_of(goals: Iterable[Goal]) -> list[str]:
     return list(dict.fromkeys(name for goal in plain(goals) for name in goal.columns))
 
 
+def is_covered(goals: Sequence[Goal]) -> bool:
+    """Whether one goal binds every variable, so that the others only test and reweigh its rows."""
+    names = set(columns_of(goals))
+    return any(names <= set(goal.columns) for goal in plain(goals))
+
+
 def needs(goal: Goal) -> set[str]:
     """The variables that tie the goal to others."""
     return {*goal.columns, *(variables(goal.default) if goal.default else ())}
@@ -70,6 +76,12 @@ class Split:
         self.kept = [name for name in self.columns if name in used]
         self.leaks = (names & used).difference(self.columns)
         self.is_closed = not self.leaks and all(needs(goal) <= names for goal in self.goals)
+
+    def take_constants(self) -> "Split":
+        """Moves the factors that have no variable to the inner part."""
+        self.factors += [factor for factor in self.other_factors if not variables(factor)]
+        self.other_factors = [factor for factor in self.other_factors if variables(factor)]
+        return self
 
     def _divide(self, exprs: Iterable[Expr]) -> tuple[list[Expr], list[Expr]]:
         inside, outside = list[Expr](), list[Expr]()

@@ -8,11 +8,11 @@ After:   s SUM(Q, D) :- query(T, Q) & w(T, D).   w(T, D) :- tf(T, D) & idf(T) & 
 
 from collections.abc import Iterator
 
-from pra.compiler.ir.expressions import Var
+from pra.compiler.ir.expressions import Var, variables
 from pra.compiler.ir.nodes import Goal, Join, Node
 from pra.compiler.ir.traits import traits
 from pra.compiler.passes.context import STORED_CELLS, Context
-from pra.compiler.passes.joins import Split, components, needs, plain
+from pra.compiler.passes.joins import Split, components, is_covered, needs, plain
 
 
 def precompute(node: Node, context: Context) -> Node:
@@ -22,7 +22,7 @@ def precompute(node: Node, context: Context) -> Node:
         split = next((s for s in splits if _is_worthwhile(s, context)), None)
         if split is None:
             break
-        node = split.rejoined()
+        node = split.take_constants().rejoined()
         done.add(node.goals[0].weight)
     return node
 
@@ -42,7 +42,7 @@ def _groups(join: Join, context: Context, done: set[str]) -> Iterator[list[Goal]
     )
     for goal in by_size:
         is_done_once = goal in fixed and context.varies(join)
-        is_met_often = matches > 4 * context.estimates[goal.source].rows
+        is_met_often = len(goal.columns) > 1 and matches > 2 * context.estimates[goal.source].rows
         if goal.columns and goal.weight not in done and (is_done_once or is_met_often):
             others = (g for g in (fixed if goal in fixed else join.goals) if g is not goal)
             yield [goal, *(g for g in others if traits(g.source).unique and needs(g) <= goal.names)]
@@ -60,8 +60,8 @@ def _is_worthwhile(split: Split, context: Context) -> bool:
     if not split.others or not split.columns:
         return False
     weights = {Var(goal.weight) for goal in split.goals}
-    computes = bool(split.conditions) or any(factor not in weights for factor in split.factors)
+    scaled = [factor for factor in split.other_factors if not variables(factor)]
+    computes = split.conditions or any(f not in weights for f in (*split.factors, *scaled))
     if len(split.goals) == 1 and not computes:
         return False
-    is_covered = any(set(split.columns) <= set(goal.columns) for goal in split.goals)
-    return is_covered or len(components([goal for goal in split.goals if goal.columns])) == 1
+    return is_covered(split.goals) or len(components([g for g in split.goals if g.columns])) == 1

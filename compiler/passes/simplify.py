@@ -1,5 +1,5 @@
 """Removes what does nothing: weights that are 1, copies, nested unions, aggregates of unique rows,
-and tests for values that are known to be there. Always safe.
+repeated goals and normalisations, and tests for values that are known to be there. Always safe.
 
 Before:  p SUM(X) :- q(X)        where q's rows are unique
 After:   q
@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from pra.compiler.ir.aggregators import COUNT, MEAN
 from pra.compiler.ir.expressions import ONE, Var, variables
-from pra.compiler.ir.nodes import Aggregate, Goal, Join, Node, Union, copy_of
+from pra.compiler.ir.nodes import Aggregate, Bayes, Goal, Join, Node, Union, copy_of
 from pra.compiler.ir.traits import traits, unit_weights
 from pra.compiler.passes.containment import is_contained
 from pra.compiler.passes.context import Context
@@ -22,6 +22,12 @@ def simplify(node: Node, context: Context) -> Node:
             return _join(node.substituted(unit_weights(node)))
         case Union(inputs=inputs):
             return united([branch for child in inputs for branch in branches(child)])
+        case Bayes(input=Bayes() as below) if node.norm != "MAX":
+            return below if (below.keys, below.norm) == (node.keys, node.norm) else node
+        case Aggregate(input=Union(inputs=inputs), aggregator=aggregator) if (
+            aggregator.idempotent and len(set(inputs)) < len(inputs)
+        ):
+            return simplify(replace(node, input=united(list(dict.fromkeys(inputs)))), context)
         case Aggregate(input=below, aggregator=aggregator, takes_states=False, gives_states=False):
             keeps_one_row = aggregator.distributes or aggregator.ordered or aggregator == MEAN
             if traits(below).unique and keeps_one_row:
@@ -32,9 +38,13 @@ def simplify(node: Node, context: Context) -> Node:
 
 
 def _join(join: Join) -> Node:
-    for goal in join.goals:
+    for at, goal in enumerate(join.goals):
+        rest = join.goals[:at] + join.goals[at + 1 :]
         if _is_idle(goal, join):
-            return _join(replace(join, goals=tuple(g for g in join.goals if g is not goal)))
+            return _join(replace(join, goals=rest))
+        for twin in join.goals[:at]:
+            if replace(twin, weight=goal.weight) == goal and traits(goal.source).unique:
+                return _join(replace(join, goals=rest).substituted({goal.weight: Var(twin.weight)}))
     if len(join.goals) == 1 and not (join.conditions or join.lets):
         (goal,) = join.goals
         same = Var(goal.weight) if not traits(goal.source).unit else ONE

@@ -7,7 +7,7 @@ import numpy as np
 
 from pra.compiler.bag import Array, Bag, Column
 from pra.compiler.errors import Error
-from pra.compiler.ir.expressions import Call, Var, can_fail
+from pra.compiler.ir.expressions import Call, Var, can_fail, variables
 from pra.compiler.ir.nodes import STATE, Aggregate, Bayes, Join, Rank, Rows, Traits, walk
 from pra.compiler.ir.plan import ColumnType, Plan
 from pra.compiler.runtime.domain import Domain, as_codes
@@ -34,7 +34,8 @@ def coded_types(plan: Plan) -> frozenset[int]:
                     names = [
                         a.name for a in condition.args if isinstance(a, Var) and a.name in seen
                     ]
-                    coded.update(types[name] for name in names if len(names) == 2)
+                    is_join = condition.op == "==" and all(map(variables, condition.args))
+                    coded.update(types[name] for name in names if len(names) == 2 or is_join)
                 if node.rule:  # errors show these
                     coded.update(
                         types[name]

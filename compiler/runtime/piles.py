@@ -31,7 +31,7 @@ def stacked(tables: Sequence[Table]) -> Table:
     return Table(size, columns, tables[-1].extents, weights, counts)
 
 
-def _amounts(piles: Sequence[Bag] | Sequence[Table]) -> tuple[int, Array | None, Array | None]:
+def _amounts(piles: Sequence[Bag | Table]) -> tuple[int, Array | None, Array | None]:
     def every(arrays: list[Array | None]) -> Array | None:
         if all(array is None for array in arrays):
             return None

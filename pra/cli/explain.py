@@ -4,13 +4,14 @@ import click
 
 import pra
 from pra.cli import _options as options
+from pra.explain import STAGES
 
 
 @click.command()
 @options.program
 @click.option(
     "--stage",
-    type=click.Choice(["algebra", "optimised", "source"]),
+    type=click.Choice(STAGES),
     help="Show only this stage.",
 )
 @options.inputs

@@ -7,14 +7,14 @@ import pytest
 
 import pra
 from pra.compiler.frontend import lower, parse
-from pra.compiler.passes import PASSES
+from pra.compiler.passes import PASSES, REQUIRED
 from pra.compiler.reference import evaluate
 from pra.compiler.runtime.executable import Executable
 from pra.convert import to_bag
 from tests.random_programs import generate
 
 SEEDS = int(os.environ.get("PRA_SEEDS", 150))
-NAMES = sorted({each.__name__ for each in PASSES})
+NAMES = sorted({each.__name__ for each in PASSES if each not in REQUIRED})
 
 
 def ordered(rows):

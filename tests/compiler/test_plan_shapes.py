@@ -1,0 +1,121 @@
+"""The fast paths: that a plan's shape reaches them, and that they give the reference's rows."""
+
+import numpy as np
+import pytest
+
+import pra
+from pra.compiler.loops import planner
+from pra.compiler.reference import evaluate
+from pra.compiler.runtime import step
+
+SMOOTHED = """
+    word MAX(T) :- b(T, _) = _;  doc MAX(D) :- b(_, D) = _;
+    background SUM(T) :- b(T, _) | ();
+"""
+# Each program, and what its kernels must include.
+SHAPES = {
+    "product": ("s SUM(Q, D) :- a(T, Q) & b(T, D);", "by matrix rows"),
+    "top of a product": ("s SUM(Q, D) :- a(T, Q) & b(T, D); ?- s(Q, D):3;", "take_best_sums"),
+    "reordered": ("s SUM(D, Q) :- b(T, D) & a(T, Q); ?- s(D, Q):3(Q);", "take_best_sums"),
+    "reweighed": (
+        "n COUNT(D) :- b(_, D); s SUM(Q, D) :- a(T, Q) & b(T, D) = W & n(D) = N & {W / N};"
+        "?- s(Q, D):3;",
+        "take_best_sums",
+    ),
+    "logarithms": ("p PROD(Q, D) :- a(T, Q) = _ & b(T, D) = W & {abs(W)};", "add_log_rows"),
+    "mixture": (
+        SMOOTHED + "0.5 p SUM(T, D) :- b(T, D) = _ & {1 / 7};"
+        "0.5 p SUM(T, D) :- word(T) & doc(D);"
+        "s PROD(Q, D) :- a(T, Q) = _ & p(T, D); ?- s(Q, D):3;",
+        "add_log_rows",
+    ),
+    "Bayes over a cross product": (
+        SMOOTHED + "n(T, D) :- b(T, D) = _; n(T, D) :- word(T) & doc(D);"
+        "p SUM(T, D) :- n(T, D) | (D); s PROD(Q, D) :- a(T, Q) = _ & p(T, D); ?- s(Q, D) | (Q);",
+        "add_log_rows",
+    ),
+    "zero default": (
+        SMOOTHED + "$mu = 0; f COUNT(T, D) :- b(T, D);"
+        "s PROD(Q, D) :- a(T, Q) = _ & doc(D) & f(T, D) else 0 = F & {F + $mu};",
+        "PROD",
+    ),
+    "values outside the cross product": (
+        SMOOTHED + "p SUM(T, D) :- a(T, D); p SUM(T, D) :- word(T) & doc(D) & few(T);"
+        "few(1); few(2);",
+        "SUM",
+    ),
+    "overall top": ("s MAX(Q, D) :- a(T, Q) & b(T, D); ?- s(Q, D):4();", "top-k"),
+    "equation": ("s COUNT(Q) :- a(T, Q) & b(U, 3) & U = T + 1;", "code_of"),
+    "triangles": ("n COUNT() :- a(X, Y) & b(Y, Z) & a(Z, X) & X < Y;", "COUNT"),
+    "variance": ("v VAR(Q) :- a(_, Q);", "VAR"),
+}
+
+
+def rows(rng, count, terms, docs, signed):
+    weights = rng.choice([-1, 0, 0.5, 1, 2] if signed else [0.5, 1, 2], count)
+    cells = zip(rng.zipf(1.5, count) % terms, rng.integers(docs, size=count), strict=True)
+    return [((int(t), int(d)), float(w)) for (t, d), w in zip(cells, weights, strict=True)]
+
+
+def data_for(signed):
+    rng = np.random.default_rng(signed)
+    return {"a": rows(rng, 30, 14, 4, signed), "b": rows(rng, 500, 12, 140, signed)}
+
+
+def assert_as_reference(program, data):
+    data = {name: data[name] for name in program.plan().inputs}
+    expected = sorted((row, float(w)) for row, w in evaluate(program.plan(data).root, data))
+    close = [(row, pytest.approx(w, rel=1e-9, abs=1e-300)) for row, w in expected]
+    assert sorted(program(**data)) == close
+    call = {"a": data.pop("a")}
+    assert sorted(program.bind(**data)(**call)) == close
+
+
+@pytest.mark.parametrize("name", SHAPES)
+def test_shape_reaches_its_kernel(name):
+    text, mark = SHAPES[name]
+    program, data = pra.compile(text), data_for(False)
+    assert mark in program.explain("source", **{n: data[n] for n in program.plan().inputs})
+
+
+@pytest.mark.parametrize("signed", [False, True])
+@pytest.mark.parametrize("name", SHAPES)
+def test_shape_gives_the_reference_rows(name, signed):
+    assert_as_reference(pra.compile(SHAPES[name][0]), data_for(signed))
+
+
+@pytest.mark.parametrize("name", SHAPES)
+def test_threads_and_hashing_change_nothing(name, monkeypatch):
+    monkeypatch.setattr(step, "SMALLEST_PIECE", 2)
+    monkeypatch.setattr(planner, "_WORTH_THREADS", 2)
+    monkeypatch.setattr(planner, "MOST_CELLS", 2)
+    assert_as_reference(pra.compile(SHAPES[name][0], threads=3), data_for(True))
+
+
+@pytest.mark.parametrize("name", ["top of a product", "mixture", "triangles"])
+def test_compiled_loops_give_the_reference_rows(name, monkeypatch):
+    monkeypatch.setenv("PRA_JIT", "always")
+    assert_as_reference(pra.compile(SHAPES[name][0]), data_for(True))
+
+
+def test_a_rule_with_more_goals_than_python_nests_loops():
+    goals = " & ".join(f"e(X{i}, X{i + 1})" for i in range(40))
+    edges = [(i, i + 1) for i in range(41)]
+    result = pra.compile(f"far(X0, X40) :- {goals};")(e=edges)
+    assert sorted(result) == [((0, 40), 1), ((1, 41), 1)]
+
+
+def test_a_long_product_keeps_its_precision():
+    rng = np.random.default_rng(0)
+    weights = rng.uniform(1e-6, 1e-5, (100_000, 2))
+    program = pra.compile("p PROD(D, C) :- a(T, D) & b(T, C);")
+    a = pra.Relation.from_counts(np.ones((len(weights), 1)))
+    result = program(a=a, b=pra.Relation.from_weights(weights))
+    exact = np.log(weights.astype(np.longdouble)).sum(axis=0).astype(float)
+    assert sorted(result.log_weights) == pytest.approx(sorted(exact), rel=0, abs=1e-9)
+
+
+def test_parameters_and_constants_stay_out_of_the_source():
+    text = 's SUM(X) :- a(X, "import os") & {$scale}; $scale = 1234.5;'
+    source = pra.compile(text).explain("source", a=[("x", "import os")])
+    assert "import os" not in source and "1234.5" not in source

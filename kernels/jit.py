@@ -124,13 +124,28 @@ class Kernel:
                 with suppress(FileExistsError):  # another process was first
                     os.link(draft, path)
                 draft.unlink()
+            # Numba would run damaged machine code, so its files are checked first.
+            seal = path.with_name("checksum")
+            if not seal.exists() or seal.read_bytes() != _checksum(path.parent):
+                _forget(path.parent)
             function = self._define(str(path), f"pdatalog_{name}")
-            return numba.njit([signature], nogil=True, cache=True, **_FLAGS)(function)
+            compiled = numba.njit([signature], nogil=True, cache=True, **_FLAGS)(function)
+            if compiled.stats.cache_misses:
+                seal.write_bytes(_checksum(path.parent))
+            return compiled
         except Exception:  # the cache is unwritable or damaged; a real fault comes again below
             with suppress(OSError, RuntimeError):
-                for stale in (cache_folder() / name).rglob("*.nb?"):
-                    stale.unlink()
+                _forget(cache_folder() / name)
             return numba.njit([signature], nogil=True, **_FLAGS)(self._plain)
+
+
+def _checksum(folder: Path) -> bytes:
+    return blake2b(b"".join(path.read_bytes() for path in sorted(folder.rglob("*.nb?")))).digest()
+
+
+def _forget(folder: Path) -> None:
+    for stale in folder.rglob("*.nb?"):
+        stale.unlink(missing_ok=True)
 
 
 def _plain_argument(arg: Any) -> Any:

@@ -13,19 +13,19 @@ _WIDE = decimal.Context(prec=17, Emin=decimal.MIN_EMIN, Emax=decimal.MAX_EMAX, t
 
 def split(weights: Array) -> tuple[Array, Array]:
     """Mantissas, of size in [0.5, 1) or 0, and exponents of 2, as floats."""
-    whole = np.floor(weights.imag)
-    mantissas, exponents = np.frexp(weights.real * np.exp2(weights.imag - whole))
-    return mantissas, np.where(mantissas == 0, 0.0, exponents + whole)
+    fractions, whole = np.modf(weights.imag)
+    reals, own = np.frexp(weights.real)  # first, so that the product below stays in range
+    mantissas, carried = np.frexp(reals * np.exp2(fractions))
+    return mantissas, np.where(mantissas == 0, 0.0, own + carried + whole)
 
 
 def to_floats(weights: Array) -> Array:
     """The nearest float64s: 0 or infinity for what lies outside their range."""
     if weights.dtype.kind != "c":
         return weights
+    mantissas, exponents = split(weights)
     with np.errstate(over="ignore", under="ignore"):
-        # In two halves, since the power alone may be out of range where the product is not.
-        half = np.exp2(np.minimum(weights.imag * 0.5, 1000.0))
-        floats: Array = weights.real * half * half
+        floats: Array = np.ldexp(mantissas, exponents.clip(-2000, 2000).astype(np.int32))
     return floats
 
 

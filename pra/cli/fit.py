@@ -3,9 +3,8 @@ from typing import Any
 import click
 
 import pra
+from pra.cli import _model_inputs as raw
 from pra.cli import _options as options
-from pra.cli import _texts
-from pra.cli._model_inputs import read_by, tokeniser
 from pra.cli._progress import Steps
 
 
@@ -13,8 +12,8 @@ from pra.cli._progress import Steps
 @options.program
 @click.option("-o", "--output", metavar="FILE", required=True, help="The model file to write.")
 @options.inputs
-@_texts.texts
-@_texts.text
+@raw.texts_option
+@raw.text_option
 @click.option("--label", metavar="COLUMN", help="The column of labels, by name or number.")
 @options.query
 @options.params
@@ -48,8 +47,8 @@ def command(
     with step("reading"):
         data = options.read_inputs(inputs, reading)
         if texts is not None:
-            cut = _texts.training(texts, text, label, reading, tokeniser(tokenising))
-            data = _texts.beside(data, read_by(compiled, data, cut)[1])
+            cut = raw.training_from(texts, text, label, reading, raw.tokeniser(tokenising))
+            data = raw.beside(data, raw.read_by(compiled, data, cut)[1])
     with step("training"):
         model = compiled.bind(**data)
     with step("saving"):

@@ -5,8 +5,8 @@ import click
 import numpy as np
 
 from pra import files, saving
+from pra.cli import _model_inputs as raw
 from pra.cli import _options as options
-from pra.cli import _texts
 from pra.cli._progress import Steps
 from pra.compiler.errors import Error
 from pra.model import Model
@@ -16,8 +16,8 @@ from pra.relation import Relation, _rows_at
 @click.command()
 @click.argument("model")
 @options.inputs
-@_texts.texts
-@_texts.text
+@raw.texts_option
+@raw.text_option
 @click.option("--top", type=click.IntRange(1), help="Rows for each text; by default its best.")
 @options.output_format
 @options.output
@@ -46,7 +46,7 @@ def command(
         loaded = saving.load(model, threads)
         data = options.read_inputs(inputs, reading)
         if texts is not None:
-            data = _texts.beside(data, _texts.testing(loaded, texts, text, reading))
+            data = raw.beside(data, raw.testing_from(loaded, texts, text, reading))
     with step("running"):
         result = loaded(**data).ranked()
         if texts is not None:

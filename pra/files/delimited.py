@@ -1,11 +1,10 @@
 """Cutting CSV and TSV text into rows of cells.
 
-Polars' CSV reader pads short rows and cannot say on which line a row stood, so it is not used.
+Polars' CSV reader pads short rows and cannot say on which line a row stood, so its regular
+expressions do the cutting.
 """
 
-import csv
 import re
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from pra.compiler.errors import Error
@@ -29,11 +28,10 @@ def split_rows(text: str, origin: str, options: ReadOptions) -> "pl.DataFrame":
         plain = plain.filter(~pl.col("text").str.starts_with(options.comment))
     separator = options.separator or _separator(plain["text"].head(5).to_list())
     cut = pl.col("text").str.split(separator).list.eval(pl.element().str.strip_chars())
-    if options.quotes is False or '"' not in text:
+    if options.quotes is False or lines.is_empty() or not ('"' in text or "\r" in text):
         return plain.select("line", cells=cut)
 
-    records = list(_records(lines["text"].to_list(), separator, origin, options))
-    rows = pl.DataFrame(records, {"line": pl.UInt32, "cells": pl.List(pl.String)}, orient="row")
+    rows = _quoted_rows(text.split("\n", options.skip_lines)[-1] + "\n", separator, origin, options)
     # Two stray quotation marks look like one cell with line breaks, and swallow the rows between.
     tabs = plain["text"].str.count_matches("\t")
     if options.quotes is None and separator == "\t" and tabs.n_unique() == 1 and tabs[0]:
@@ -59,34 +57,27 @@ def _separator(first_lines: list[str]) -> str:
     )
 
 
-def _records(
-    lines: list[str], separator: str, origin: str, options: ReadOptions
-) -> Iterator[tuple[int, list[str]]]:
-    start = None  # the first line of the row being read
+def _quoted_rows(text: str, separator: str, origin: str, options: ReadOptions) -> "pl.DataFrame":
+    """`text` starts after the skipped lines, and ends with a line break."""
+    import polars as pl
 
-    def feed() -> Iterator[str]:
-        nonlocal start
-        for number, line in enumerate(lines, options.skip_lines + 1):
-            if start is None and options.comment and line.startswith(options.comment):
-                continue
-            start = start or number
-            yield line + "\n"
-
-    lines = _without_trailing_spaces("\n".join(lines), separator).split("\n")
-    csv.field_size_limit(2**31 - 1)
-    try:
-        for cells in csv.reader(feed(), delimiter=separator, strict=True, skipinitialspace=True):
-            assert start is not None
-            yield start, cells
-            start = None
-    except csv.Error as error:
-        cause = f"the quotation marks do not pair up ({error})".replace("\t", "\\t")
-        raise Error(f"{origin}, line {start}: {cause}", fix=_NO_QUOTES) from None
-
-
-def _without_trailing_spaces(text: str, separator: str) -> str:
-    """Drops spaces at the ends of cells, but not inside quotes."""
-    if separator == " " or not (f" {separator}" in text or " \n" in text or text.endswith(" ")):
-        return text
-    inside = f"[^{re.escape(separator)}\n]"
-    return re.sub(f'(?<!{inside})( *+"(?:[^"]++|"")*+")|(?<! ) ++(?!{inside})', r"\1", text)
+    mark = pl.escape_regex(separator)
+    ends = rf"{mark}\r\n"
+    space = rf"[\s--[{ends}]]*"
+    cell = rf'{space}(?:"(?:[^"]|"")*"{space}|[^"\s{ends}][^{ends}]*)?'
+    row = rf"{cell}(?:{mark}{cell})*[\r\n]"
+    comment = rf"{pl.escape_regex(options.comment)}.*\n|" if options.comment else ""
+    # The last choice takes any line that is no row, so that the pieces leave nothing out.
+    pieces = pl.Series("text", [text]).str.extract_all(rf"{comment}{row}|.*\n").explode()
+    breaks = pl.col("text").str.count_matches("\n", literal=True)
+    rows = pieces.to_frame().with_columns(line=breaks.cum_sum() - breaks + options.skip_lines + 1)
+    if options.comment:
+        rows = rows.filter(~pl.col("text").str.starts_with(options.comment))
+    if len(bad := rows.filter(~pl.col("text").str.contains(f"^{row}$"))["line"]):
+        raise Error(f"{origin}, line {bad[0]}: the quotation marks do not pair up", fix=_NO_QUOTES)
+    bare = pl.element().str.head(-1).str.strip_chars()
+    inner = bare.str.strip_prefix('"').str.strip_suffix('"')
+    unquoted = inner.str.replace_all('""', '"', literal=True)
+    cells = pl.col("text").str.extract_all(f"{cell}[{ends}]")
+    content = pl.when(bare.str.starts_with('"')).then(unquoted).otherwise(bare)
+    return rows.lazy().select("line", cells=cells.list.eval(content)).collect()

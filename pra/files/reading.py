@@ -2,6 +2,7 @@
 
 import io
 import json
+import warnings
 from collections.abc import Callable
 from dataclasses import fields, replace
 from pathlib import Path
@@ -27,6 +28,8 @@ SUFFIXES = {
     ".ods": "excel",
     ".pd": "facts",
 }
+EXACT = "exact_weight"  # in our Parquet files, the weights as decimals where floats will not do
+_FAR_WEIGHT = r'([{,]\s*"(?i:weight)"\s*:\s*)(-?[\d.]+[eE][-+]?0*(?:[3-9]\d\d|[1-9]\d{3,}))'
 
 
 def read(path: str | Path, predicate: str | None = None, **options: Any) -> FileTable | Relation:
@@ -48,7 +51,25 @@ def read_table(path: str | Path, **options: Any) -> FileTable:
     if settled.format not in _READERS:
         fix = f"The formats of tables are {', '.join(_READERS)}."
         raise Error(f"cannot read {origin_of(path)} as a table of {settled.format}", fix=fix)
-    return _READERS[settled.format](path, settled)
+    table = _READERS[settled.format](path, settled)
+    _warn_of_lookalikes(table)
+    return table
+
+
+def _warn_of_lookalikes(table: FileTable) -> None:
+    """Constants are kept as written, so an accent stored in two ways makes two of them."""
+    import polars as pl
+
+    for column in table.frame.select(pl.col(pl.String)):
+        accented = column.filter(column.str.len_bytes() > column.str.len_chars()).unique()
+        composed = accented.str.normalize("NFC")
+        if len(odd := accented.filter(composed.is_duplicated() & (composed != accented))):
+            row = column.is_in(odd.to_list()).arg_true()[0]
+            warnings.warn(
+                f"{table.place(row)}: {column[row]!a:.60} looks like another value of its column, "
+                "but is spelt with other Unicode characters, so it counts as a different one",
+                stacklevel=3,
+            )
 
 
 def _settled(path: str | Path, given: dict[str, Any]) -> ReadOptions:
@@ -77,6 +98,8 @@ def _json_lines(path: str | Path, options: ReadOptions) -> FileTable:
     if numbers.is_empty():
         return FileTable(pl.DataFrame(), origin)
     lines, numbers = lines.gather(numbers), numbers + 1
+    if far := bool(lines.str.contains(_FAR_WEIGHT).any()):  # as a float it would be 0 or infinite
+        lines = lines.str.replace(_FAR_WEIGHT, '$1"$2"')
     try:
         frame = pl.read_ndjson(lines.str.join("\n").item().encode(), infer_schema_length=None)
     except pl.exceptions.PolarsError as error:
@@ -85,7 +108,7 @@ def _json_lines(path: str | Path, options: ReadOptions) -> FileTable:
             raise Error(f"cannot read {origin} as JSON Lines: {error}") from None
         fix = 'Each line holds one row, as in {"term": "rain", "doc": "d1"}.'
         raise Error(f"{origin}, line {number}: not a whole JSON object", fix=fix) from None
-    return _typed(FileTable(frame, origin, numbers.to_numpy()), options)
+    return _typed(FileTable(frame, origin, numbers.to_numpy(), written=far), options)
 
 
 def _is_object(line: str) -> bool:
@@ -102,7 +125,9 @@ def _parquet(path: str | Path, options: ReadOptions) -> FileTable:
         frame = pl.read_parquet(io.BytesIO(read_bytes(path)))
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise Error(f"cannot read {origin_of(path)} as Parquet: {error}") from None
-    return _typed(FileTable(frame, origin_of(path)), options)
+    if far := frame.columns[-2:] == ["weight", EXACT]:
+        frame = frame.drop("weight").rename({EXACT: "weight"})
+    return _typed(FileTable(frame, origin_of(path), written=far), options)
 
 
 def _typed(table: FileTable, options: ReadOptions) -> FileTable:

@@ -4,6 +4,7 @@ import gzip
 import json
 import re
 import sys
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
@@ -14,7 +15,7 @@ from pra.compiler.bag import Column
 from pra.compiler.errors import Error
 from pra.files.atomic import replacing
 from pra.files.grid import FORMULA, NUMBER
-from pra.files.reading import SUFFIXES
+from pra.files.reading import EXACT, SUFFIXES
 from pra.relation import Constant, Relation, spell
 from pra.weights import beyond_floats, split, to_text
 
@@ -68,9 +69,19 @@ def _write(relation: Relation, file: Any, format: str, predicate: str) -> None:
         case "jsonl":
             _write_lines(_json_lines(relation), file)
         case "parquet":
-            if np.isinf(relation.weights).any():
-                raise Error("a weight is too large for Parquet", fix="Use CSV, or take its log.")
-            relation.to_polars().write_parquet(file)
+            _frame(relation).write_parquet(file)
+
+
+def _frame(relation: Relation) -> "pl.DataFrame":
+    frame = relation.to_polars()
+    if not len(far := beyond_floats(relation.exact_weights)):
+        return frame
+    warnings.warn(
+        f"Parquet's floats cannot hold {len(far):,} of the weights, which are 0 or infinite in the "
+        f"column `weight`. The column `{EXACT}` has them all as decimals.",
+        stacklevel=4,
+    )
+    return frame.with_columns(_weights(relation).alias(EXACT))
 
 
 def _write_lines(lines: "pl.Series", file: IO[bytes]) -> None:

@@ -1,5 +1,9 @@
+import csv
 import gzip
+import io
 import math
+import random
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -11,6 +15,7 @@ from pra.compiler.ir.nodes import Input
 from pra.compiler.ir.plan import Port
 from pra.convert import to_bag
 from pra.relation import Relation
+from pra.weights import to_floats
 
 TERM = Port(Input("term", (0, 1)), ("term", "doc"))
 CLEAN = "term,doc,weight\nNA,007,0.5\nnull,7,2\ncafé,7,1\n"
@@ -57,6 +62,26 @@ def test_quotes_keep_spaces_line_breaks_and_comment_marks(read):
     assert list(read(text, comment="#")) == [((' a , "b"\n\n# c ', "d, e"), 1), (("term", "x"), 1)]
 
 
+@pytest.mark.parametrize("separator", ",;\t|^] ")
+def test_whatever_the_csv_module_writes(tmp_path, separator):
+    rng = random.Random(separator)
+    letters = ['"', '"', "\n", " ", "é", "\\", ",", separator]
+    rows = [[f"{''.join(rng.choices(letters, k=4))}x" for _ in range(3)] for _ in range(200)]
+    text, lines = io.StringIO(), []
+    for row in rows:
+        lines.append(text.getvalue().count("\n") + 1)
+        quoting = csv.QUOTE_ALL if any(cell[0] == " " for cell in row) else csv.QUOTE_MINIMAL
+        csv.writer(text, delimiter=separator, quoting=quoting).writerow(row)
+    (tmp_path / "in").write_bytes(text.getvalue().encode())
+    table = files.read_table(tmp_path / "in", separator=separator, header=False, quotes=True)
+    assert list(map(list, table.frame.rows())) == rows
+    assert table.lines.tolist() == lines
+
+
+def test_mixed_line_ends_merge_no_rows(read):
+    assert list(read(CLEAN.replace("\n", "\r", 2))) == ROWS
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
@@ -96,6 +121,11 @@ def test_options_settle_doubts(read):
         read(CLEAN, missing="NA")
 
 
+def test_an_accent_stored_in_two_ways_gets_a_warning(read):
+    with pytest.warns(match="line 5.*looks like another"):
+        assert list(read(CLEAN + "cafe\u0301,7,1\n")) == [*ROWS, (("cafe\u0301", "7"), 1)]
+
+
 def test_json_lines(read):
     text = '{"doc": 1, "term": "a"}\n\n{"term": "b", "doc": 2}\n'
     assert list(read(text, "in.jsonl")) == [(("a", 1), 1), (("b", 2), 1)]
@@ -133,14 +163,24 @@ def test_what_is_written_reads_back(tmp_path, suffix):
     assert sorted(Relation(to_bag(files.read(tmp_path / f"out.{suffix}"), TERM))) == sorted(rows)
 
 
-@pytest.mark.parametrize("suffix", ["csv", "pd"])
+@pytest.mark.parametrize("suffix", ["csv", "pd", "jsonl", "parquet"])
 def test_wide_weights_read_back(tmp_path, suffix):
     columns = (Column(np.arange(3)),) * 2
-    relation = Relation(Bag(columns, 3, np.array([3 + 9000j, 1, 3 - 9000j])))
-    files.write(relation, tmp_path / f"out.{suffix}")
+    relation = Relation(Bag(columns, 3, np.array([3 + 9000j, 1 / 3, 3 - 9000j])))
+    with pytest.warns(match="2 of the weights") if suffix == "parquet" else nullcontext():
+        files.write(relation, tmp_path / f"out.{suffix}")
     again = Relation(to_bag(files.read(tmp_path / f"out.{suffix}"), TERM)).ranked()
-    logs = [math.log(3) + 9000 * math.log(2), 0, math.log(3) - 9000 * math.log(2)]
+    logs = [math.log(3) + 9000 * math.log(2), -math.log(3), math.log(3) - 9000 * math.log(2)]
     assert again.log_weights == pytest.approx(logs, abs=1e-10)
+    assert again.weights[1] == 1 / 3
+
+
+def test_wide_weights_round_to_the_nearest_float():
+    rng = random.Random(0)
+    pairs = [(rng.uniform(-9, 9), rng.randrange(-1100, 1020)) for _ in range(500)]
+    pairs += [(1.5e308, -2000), (5e-324, 2000), (0.0, 10**18), (1.0, -(10**18))]
+    floats = to_floats(np.array([complex(*pair) for pair in pairs]))
+    assert floats.tolist() == [math.ldexp(*pair) for pair in pairs]
 
 
 def test_text_and_csv_output(capsys):

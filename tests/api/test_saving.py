@@ -140,6 +140,7 @@ def test_fit_predict_and_why_on_a_table_of_texts():
     assert run("why m money a --texts new.csv").stdout.split("\n")[2].endswith('T = "Bank"')
 
 
+@pytest.mark.filterwarnings("always:.*got no score")
 def test_fit_and_predict_on_folders():
     for name, text in {"old/sport/a": "goal", "old/money/b": "bank", "new/x": "bank"}.items():
         Path(name).parent.mkdir(parents=True)

@@ -92,7 +92,7 @@ class Model:
             )
         return {name: to_bag(rows[name], _port(self.program, bound, name)) for name in rows}
 
-    def why(self, row: tuple[Any, ...], /, top: int = 10, **data: Any) -> Any:
+    def why(self, row: tuple[Any, ...], /, top: int | None = 10, **data: Any) -> Any:
         """The rows that contributed most to one row of the result. See `pra.why.why`."""
         from pra.why import why
 

@@ -64,19 +64,21 @@ class Kernel:
 
     def __init__(self, source: str, name: str, writes: Sequence[str]) -> None:
         self.source, self.name, self.writes = source, name, frozenset(writes)
-        self.compiled: Callable[..., Any] | None = None
+        self.compiled: dict[tuple[Any, ...], Callable[..., Any]] = {}  # by the arguments' types
         self._plain = self._define("<pdatalog>")
         self._seconds = 0.0
 
     def __call__(self, work: float, *args: Any) -> Any:
         """Runs the kernel, which is expected to take about `work` loop steps."""
-        if self.compiled is None and not self._worth_compiling(work):
+        if not self.compiled and not self._worth_compiling(work):
             start = time.perf_counter()
             with np.errstate(all="ignore"):
                 result = self._plain(*map(_plain_argument, args))
             self._seconds += time.perf_counter() - start
             return result
-        return (self.compiled or self._compile(args))(*args)
+        # One source may meet other types: it does not say which columns hold codes or numbers.
+        types = tuple([arg.dtype if type(arg) is np.ndarray else type(arg) for arg in args])
+        return (self.compiled.get(types) or self._compile(types, args))(*args)
 
     def _worth_compiling(self, work: float) -> bool:
         if mode := os.environ.get("PRA_JIT"):
@@ -91,12 +93,12 @@ class Kernel:
         function: Callable[..., Any] = getattr(module, self.name)
         return function
 
-    def _compile(self, args: Sequence[Any]) -> Callable[..., Any]:
+    def _compile(self, types: tuple[Any, ...], args: Sequence[Any]) -> Callable[..., Any]:
         import numba
         from numba.extending import register_jitable
 
         with _lock:
-            if self.compiled is None:
+            if types not in self.compiled:
                 while _unregistered:
                     register_jitable(**_FLAGS)(_unregistered.pop())
                 names = inspect.signature(self._plain).parameters
@@ -106,9 +108,9 @@ class Kernel:
                     else numba.typeof(arg)
                     for name, arg in zip(names, args, strict=True)
                 )
-                self.compiled = self._through_cache(signature)
+                self.compiled[types] = self._through_cache(signature)
                 Kernel.warm = True
-            return self.compiled
+            return self.compiled[types]
 
     def _through_cache(self, signature: tuple[Any, ...]) -> Any:
         import numba
@@ -129,7 +131,7 @@ class Kernel:
             if not seal.exists() or seal.read_bytes() != _checksum(path.parent):
                 _forget(path.parent)
             function = self._define(str(path), f"pdatalog_{name}")
-            compiled = numba.njit([signature], nogil=True, cache=True, **_FLAGS)(function)
+            compiled: Any = numba.njit([signature], nogil=True, cache=True, **_FLAGS)(function)
             if compiled.stats.cache_misses:
                 seal.write_bytes(_checksum(path.parent))
             return compiled

@@ -71,6 +71,7 @@ def _quoted_rows(text: str, separator: str, origin: str, options: ReadOptions) -
     pieces = pl.Series("text", [text]).str.extract_all(rf"{comment}{row}|.*\n").explode()
     breaks = pl.col("text").str.count_matches("\n", literal=True)
     rows = pieces.to_frame().with_columns(line=breaks.cum_sum() - breaks + options.skip_lines + 1)
+    rows = rows.filter(pl.col("text").str.contains(r"\S"))
     if options.comment:
         rows = rows.filter(~pl.col("text").str.starts_with(options.comment))
     if len(bad := rows.filter(~pl.col("text").str.contains(f"^{row}$"))["line"]):

@@ -23,11 +23,13 @@ def to_table(rows: "pl.DataFrame", origin: str, options: ReadOptions) -> FileTab
     """`rows` has the columns `line` and `cells`."""
     import polars as pl
 
-    rows = rows.filter(pl.col("cells").list.join("") != "")
-    if rows.is_empty():
+    filled = without_blanks(rows)
+    if filled.is_empty():
         if options.header is False:
             return FileTable(pl.DataFrame(), origin)
         raise Error(f"{origin} is empty", fix="A table needs a header row, or --no-header.")
+    if (rows["cells"].list.len() > 1).any():  # in a lone column, "" is how a gap is written
+        rows = filled
     width = _width(rows, origin, options)
     cells = rows.select(pl.col("cells").list.get(at).alias(str(at)) for at in range(width))
     while not (cells.to_series(-1) != "").any():  # a separator at the end of every line
@@ -51,6 +53,10 @@ def to_table(rows: "pl.DataFrame", origin: str, options: ReadOptions) -> FileTab
     table = FileTable(cells.select(pl.when(~absent).then(text)), origin, lines, written=True)
     columns = [_with_decimal_points(column, table, options) for column in table.frame]
     return FileTable(pl.DataFrame(columns), origin, lines, written=True)
+
+
+def without_blanks(rows: "pl.DataFrame") -> "pl.DataFrame":
+    return rows.filter(rows["cells"].list.join("") != "")
 
 
 def _width(rows: "pl.DataFrame", origin: str, options: ReadOptions) -> int:

@@ -26,5 +26,5 @@ class ReadOptions:
             object.__setattr__(self, "separator", named[self.separator])
         if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
             raise Error(f"a separator is one character, `tab` or `space`, not {self.separator!r}")
-        if self.skip_lines < 0:
+        if not 0 <= self.skip_lines < 2**31:
             raise Error(f"cannot skip {self.skip_lines} lines")

@@ -11,7 +11,7 @@ from typing import Any
 from pra.compiler.errors import Error
 from pra.convert import FileTable
 from pra.files.delimited import split_rows
-from pra.files.grid import to_table
+from pra.files.grid import to_table, without_blanks
 from pra.files.options import ReadOptions
 from pra.files.source import origin_of, read_bytes, read_text
 from pra.relation import Relation
@@ -106,14 +106,14 @@ def _json_lines(path: str | Path, options: ReadOptions) -> FileTable:
         odd = (n for n, line in zip(numbers, lines, strict=True) if not _is_object(line))
         if (number := next(odd, None)) is None:
             raise Error(f"cannot read {origin} as JSON Lines: {error}") from None
-        fix = 'Each line holds one row, as in {"term": "rain", "doc": "d1"}.'
+        fix = 'Each line holds one row, as in {"term": "rain", "doc": "d1"}. JSON has no NaN.'
         raise Error(f"{origin}, line {number}: not a whole JSON object", fix=fix) from None
     return _typed(FileTable(frame, origin, numbers.to_numpy(), written=far), options)
 
 
 def _is_object(line: str) -> bool:
     try:
-        return isinstance(json.loads(line), dict)
+        return isinstance(json.loads(line, parse_constant=int), dict)  # int refuses NaN
     except (ValueError, RecursionError):
         return False
 
@@ -168,7 +168,9 @@ def _excel(path: str | Path, options: ReadOptions) -> FileTable:
     rows = pl.select(cells=pl.concat_list(cells or [pl.lit("")])).with_row_index("line", offset=1)
     if options.comment:
         rows = rows.filter(~pl.col("cells").list.first().str.starts_with(options.comment))
-    return to_table(rows.filter(pl.col("line") > options.skip_lines), origin, options)
+    return to_table(
+        without_blanks(rows).filter(pl.col("line") > options.skip_lines), origin, options
+    )
 
 
 _READERS: dict[str, Callable[[str | Path, ReadOptions], FileTable]] = {

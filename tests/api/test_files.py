@@ -78,6 +78,11 @@ def test_whatever_the_csv_module_writes(tmp_path, separator):
     assert table.lines.tolist() == lines
 
 
+def test_an_empty_text_in_a_lone_column_keeps_its_row(tmp_path):
+    (tmp_path / "in").write_text('text\nfirst\n""\n\nthird\n')
+    assert files.read_table(tmp_path / "in").frame["text"].to_list() == ["first", None, "third"]
+
+
 def test_mixed_line_ends_merge_no_rows(read):
     assert list(read(CLEAN.replace("\n", "\r", 2))) == ROWS
 
@@ -129,7 +134,7 @@ def test_an_accent_stored_in_two_ways_gets_a_warning(read):
 def test_json_lines(read):
     text = '{"doc": 1, "term": "a"}\n\n{"term": "b", "doc": 2}\n'
     assert list(read(text, "in.jsonl")) == [(("a", 1), 1), (("b", 2), 1)]
-    for tail in ('{"doc": 3', '{"doc": 3}', "[1]"):
+    for tail in ('{"doc": 3', '{"doc": 3}', "[1]", '{"term": "c", "doc": NaN}'):
         with pytest.raises(Error, match="line 4"):
             read(text + tail, "in.jsonl")
 

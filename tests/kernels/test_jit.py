@@ -30,7 +30,14 @@ def cache(tmp_path, monkeypatch):
 def comes_from_the_cache():
     kernel = Kernel(SOURCE, "last", ())
     assert kernel(1, np.arange(5)) == 5
-    return bool(kernel.compiled.stats.cache_hits)
+    (compiled,) = kernel.compiled.values()
+    return bool(compiled.stats.cache_hits)
+
+
+def test_one_source_serves_several_types():
+    kernel = Kernel("def times(xs, k):\n    return xs[0] * k\n", "times", ())
+    codes, numbers = np.array([3], np.uint32), np.array([1.5])
+    assert [kernel(1, codes, 2), kernel(1, numbers, 2), kernel(1, codes, 0.5)] == [6, 3, 1.5]
 
 
 def flipped(content):

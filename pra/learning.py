@@ -64,7 +64,7 @@ class Learning:
                     concatenated(
                         [self._learnt[name][-1], *self._queued.get(name, ())[-1:], new[name]]
                     )
-                if self._can_fail():
+                if self.can_fail():
                     self._advance(new)
                     return
             except BaseException:
@@ -79,7 +79,7 @@ class Learning:
             data = self.data()
             for name, bag in gone.items():
                 data[name] = without(data[name], self._checked(name, bag), name)
-            self._bound = self._bind(data) if self._can_fail() else None
+            self._bound = self._bind(data) if self.can_fail() else None
             self._learnt = {name: [bag] for name, bag in data.items()}
             self._queued, self._summary = {}, None
             self._rows = sum(bag.size for bag in data.values())
@@ -118,7 +118,7 @@ class Learning:
             self._rows += bag.size
         self._queued, self._summary, self._bound = {}, summary, bound
 
-    def _can_fail(self) -> bool:
+    def can_fail(self) -> bool:
         """Whether one of the author's own rules could reject learnt rows, with a division by zero,
         say. Updates are then worked through at once, so that a bad one is refused."""
         if self._is_eager is None:

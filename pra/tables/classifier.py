@@ -1,9 +1,11 @@
 """Learning from tables and classifying them, in batches or one item at a time."""
 
 import json
+import math
 import os
 import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -13,6 +15,7 @@ import numpy as np
 from pra import saving
 from pra.compiler.bag import Array, Bag, Column
 from pra.compiler.errors import Error
+from pra.compiler.online.formulas import Unsuited
 from pra.compiler.runtime.piles import concatenated
 from pra.forgetting import Forgetful, Limits
 from pra.model import Model
@@ -20,6 +23,7 @@ from pra.program import Program
 from pra.relation import Constant, Relation
 from pra.tables.cells import Cells, as_texts
 from pra.tables.distributions import Distribution
+from pra.tables.live import Live
 from pra.tables.records import RecordCells
 from pra.tables.relations import tokenisers
 from pra.tables.schema import Choices, Schema, weighted_texts
@@ -31,6 +35,9 @@ if TYPE_CHECKING:
     import polars as pl
 
 _STATE = "classifier_state"  # a relation of one JSON text, in a saved model
+# Going live reads every item held. So many of those cost what one update does without it.
+_ITEMS_AN_UPDATE = 200
+_ROUNDING = 2.0**-RANKED_BITS
 
 
 class Verdict(NamedTuple):
@@ -79,11 +86,20 @@ class Classifier:
         self.lines_read = 0  # of a stream
         self._replaced: list[str] = []
         self._memory: Forgetful | None = None
+        self._live: Live | None = None
+        self._until_live = 1  # items to be learnt singly
+
+    def __getstate__(self) -> dict[str, Any]:
+        if self._live:
+            self._live.flush()
+        return vars(self) | {"_live": None, "_until_live": 1}
 
     @property
     def model(self) -> Model:
         if self._memory is None:
             raise Error("the classifier has learnt nothing yet", fix="Call learn() first.")
+        if live := self._live:
+            live.flush()
         return self._memory.model
 
     def learn(self, table: Any) -> Self:
@@ -92,12 +108,18 @@ class Classifier:
         cells = cells_of(table, choices.absent)
         if not cells.size:
             return self
+        is_single = isinstance(cells, RecordCells) and cells.size == 1
+        if is_single and self._learnt_live(cells):
+            self.seen += 1
+            return self
         if not isinstance(cells, RecordCells):  # a dict may leave out what it has no value for
             cells.require(choices.label, choices.count)
             if not self.seen:
                 cells.require(*choices.named, choices.id)
         schema, items = self.schema.extended(cells), np.arange(self.seen, self.seen + cells.size)
         rows = {"part_of": schema.labels(cells, items), **schema.rows(cells, items)}
+        if self._live:
+            self._leave_live()
         if self._memory and schema is self.schema:
             self._memory.update(**rows)
         else:
@@ -107,7 +129,30 @@ class Classifier:
             old = {n: r for n, r in old.items() if n in rows or n in self._replaced}
             self._rebuild(schema, empty | old | settings, rows)
         self.seen += cells.size
+        if not is_single:
+            self._leave_live()
         return self
+
+    def _learnt_live(self, cells: Any) -> bool:
+        if not self._memory or self.schema.extended(cells) is not self.schema:
+            return False
+        self._until_live -= 1
+        limits = self.limits
+        if self._until_live == 0 and not (
+            limits.half_life
+            or limits.vocabulary
+            or self.schema.choices.count
+            or self.model._learning.can_fail()
+        ):
+            with suppress(Unsuited, ArithmeticError, ValueError):
+                self._live = Live(self._memory, self.schema)
+        return self._live is not None and self._live.learn(cells, self.seen)
+
+    def _leave_live(self) -> None:
+        if self._live:
+            self._live.flush()
+        held = min(self.seen, self.limits.items or self.seen)
+        self._live, self._until_live = None, 2 + held // _ITEMS_AN_UPDATE
 
     def learn_one(self, item: Mapping[str, Any]) -> Self:
         return self.learn([item])
@@ -129,10 +174,17 @@ class Classifier:
         return pl.DataFrame(columns | ratio)
 
     def classify_one(self, item: Mapping[str, Any] | Cells) -> Verdict:
-        classes, logs = self.log_probabilities(item if isinstance(item, Cells) else [item])
-        best, row = best_places(logs)[0], logs[0].tolist()
+        cells = cells_of(item if isinstance(item, Cells) else [item], self.schema.choices.absent)
+        live = self._live
+        if live and isinstance(cells, RecordCells) and (found := live.log_probabilities(cells)):
+            classes, row = found
+        else:
+            classes, logs = self.log_probabilities(cells)
+            row = logs[0].tolist()
+        least = max(row) - _ROUNDING
+        best = [log >= least for log in row].index(True)
         ratio = row[1] - row[0] if len(row) == 2 else None
-        return Verdict(classes[best], float(np.exp(row[best])), ratio)
+        return Verdict(classes[best], math.exp(row[best]), ratio)
 
     def log_probabilities(self, table: Any) -> tuple[list[Constant], Array]:
         """The sorted classes, and a matrix of log posteriors with a row for each item.
@@ -207,6 +259,7 @@ class Classifier:
 
     def _rebuild(self, schema: Schema, data: dict[str, Relation], new: dict[str, Relation]) -> None:
         """Starts a model for this schema, from the rows learnt so far and the `new` ones."""
+        self._leave_live()
         if not self.limits.items:  # then no item has an age to keep track of
             added = {n: Relation(concatenated([data[n].bag, r.bag])) for n, r in new.items()}
             data, new = data | added, {}
@@ -238,7 +291,7 @@ class Classifier:
 
 def best_places(logs: Array) -> Array:
     """Each row's best column, and the first of those that differ only by rounding."""
-    places: Array = (logs >= logs.max(axis=1, keepdims=True) - 2.0**-RANKED_BITS).argmax(axis=1)
+    places: Array = (logs >= logs.max(axis=1, keepdims=True) - _ROUNDING).argmax(axis=1)
     return places
 
 

@@ -22,18 +22,18 @@ class RecordCells(Cells):
     def __init__(self, records: Sequence[Any], missing: Missing, place: Place) -> None:
         self.size, self.place = len(records), place
         self.rows: list[dict[str, Any]] = []  # without their missing cells
-        self.names: dict[str, Any] = {}
+        names: dict[Any, Any] = {}
         for row, record in enumerate(records):
-            if not isinstance(record, dict | Mapping):
+            if not isinstance(record, (dict, Mapping)):
                 fix = "Give a dict from each column's name to its value."
                 raise Error(f"{place(row)} is a {type(record).__name__}", fix=fix)
             flat = record if _PLAIN.issuperset(map(type, record.values())) else _flat(record, "")
-            self.names.update(flat)
+            names.update(flat)
             cells = {str(n): cell for n, cell in flat.items() if cell is not None and cell == cell}
             if missing.texts:
                 cells = {n: c for n, c in cells.items() if c not in missing.of(n) or _is_bool(c)}
             self.rows.append(cells)
-        self.names = dict.fromkeys(map(str, self.names))
+        self.names = dict.fromkeys(map(str, names))
 
     def kind(self, name: str) -> Kind | None:
         # By the first value, as it would be if the records came one at a time.
@@ -44,6 +44,9 @@ class RecordCells(Cells):
         return "number" if numeric else "category"
 
     def numbers(self, names: Sequence[str]) -> Array:
+        return np.array(self.plain_numbers(names), np.float64).reshape(self.size, len(names))
+
+    def plain_numbers(self, names: Sequence[str]) -> list[float]:
         cells = [row.get(name, math.nan) for row in self.rows for name in names]
         if set(map(type, cells)) != {float} or math.inf in cells or -math.inf in cells:
             for at, cell in enumerate(cells):
@@ -53,27 +56,29 @@ class RecordCells(Cells):
                     cells[at] = math.inf
                 if math.isinf(cells[at]):
                     raise self.not_a_number(at // len(names), names[at % len(names)], cell)
-        return np.array(cells, np.float64).reshape(self.size, len(names))
+        return cells
 
     def categories(self, names: Sequence[str]) -> tuple[Array, Array]:
-        cells = (self._text(row, name) for row in range(self.size) for name in names)
+        cells = (self.text(row, name) for row in range(self.size) for name in names)
         codes, labels = _encoded(cells)
         return codes.reshape(self.size, len(names)), labels
 
     def words(self, name: str, tokeniser: Tokeniser) -> tuple[Column, Array]:
-        texts = [self._text(row, name) or "" for row in range(self.size)]
-        if self.size > _FEW_TEXTS or tokeniser.unit != "word" or tokeniser.ngrams != (1, 1):
-            return tokeniser.cut(texts)
-        cut, words, runs = _cutter(tokeniser), [], [0]
-        for text in texts:
-            words += cut(text)
+        if self.size > _FEW_TEXTS:
+            return tokeniser.cut([self.text(row, name) or "" for row in range(self.size)])
+        words, runs = [], [0]
+        for row in range(self.size):
+            words += self.words_of(row, name, tokeniser)
             runs.append(len(words))
         return Column(*_encoded(words)), np.array(runs)
+
+    def words_of(self, row: int, name: str, tokeniser: Tokeniser) -> list[str]:
+        return _cutter(tokeniser)(self.text(row, name) or "")
 
     def values(self, name: str) -> Any:
         return [row.get(name) for row in self.rows]
 
-    def _text(self, row: int, name: str) -> str | None:
+    def text(self, row: int, name: str) -> str | None:
         if (cell := self.rows[row].get(name)) is None:
             return None
         text = cell if type(cell) is str else as_text(cell)
@@ -110,6 +115,11 @@ def _cutter(tokeniser: Tokeniser) -> Callable[[str], list[str]]:
     """The tokeniser's words for one text. `regex`, unlike `re`, has Polars' character classes."""
     import regex
 
+    def by_polars(text: str) -> list[str]:
+        return list(tokeniser.cut([text])[0].constants().tolist())
+
+    if tokeniser.unit != "word" or tokeniser.ngrams != (1, 1):
+        return by_polars
     tokeniser.cut([""])  # so that a pattern is refused whatever the number of texts
     between = regex.escape(tokeniser.separators, special_only=False)
     word = f"(?:[^{between}]+)" if between else f"(?:{tokeniser.pattern})"
@@ -117,7 +127,7 @@ def _cutter(tokeniser: Tokeniser) -> Callable[[str], list[str]]:
         words = regex.compile("|".join([*tokeniser._groups(tokeniser.keep), word]), regex.V1)
         skipped = regex.compile("|".join(tokeniser._groups(tokeniser.skip)), regex.V1)
     except regex.error:  # syntax that only Polars has, such as \x{263a}
-        return lambda text: tokeniser.cut([text])[0].constants().tolist()
+        return by_polars
     listed = _english() if tokeniser.stop_words == "english" else tokeniser.stop_words
     stop = {"", *(map(str.lower, listed) if tokeniser.lowercase else listed)}
 

@@ -16,10 +16,10 @@ from pra.tables.records import RecordCells
 
 
 def cells_of(table: Any, missing: Missing) -> Cells:
-    if isinstance(table, Cells):
-        return table
     if isinstance(table, list | tuple):
         return RecordCells(table, missing, lambda row: f"row {row + 1}")
+    if isinstance(table, Cells):
+        return table
     from pra.tables.frames import FrameCells, flattened  # which imports Polars
 
     if isinstance(table, str | os.PathLike):

@@ -28,6 +28,8 @@ from pra.compiler.ir.nodes import (
     Union,
     walk,
 )
+from pra.compiler.ir.systems import Fixpoint, Worlds
+from pra.compiler.reference_systems import fixpoint, worlds
 
 Row = tuple[Any, ...]
 Table = list[tuple[Row, Any]]
@@ -73,6 +75,10 @@ def evaluate(
     """The node's rows, each with its weight. `data` has the rows of each `Input`."""
     numbers = numbers or unlimited()
     tables: dict[Node, Table] = {}
+
+    def apply(rule: Join, members: Mapping[Node, Table]) -> Table:
+        return list(_join(rule, {**tables, **members}, numbers))
+
     for each in walk(node):
         inputs = [tables[child] for child in each.children]
         match each:
@@ -92,6 +98,10 @@ def evaluate(
                 tables[each] = list(_bayes(each, inputs[0], numbers))
             case Rank():
                 tables[each] = list(_rank(each, inputs[0], numbers))
+            case Fixpoint():
+                tables[each] = fixpoint(each, apply)
+            case Worlds():
+                tables[each] = [(row, numbers.convert(p)) for row, p in worlds(each, apply)]
             case _:
                 raise NotImplementedError(each)
     return tables[node]

@@ -8,13 +8,13 @@ from pra.compiler.errors import Error
 from pra.compiler.ir.printing import show
 from pra.compiler.runtime.evaluator import Event
 from pra.compiler.runtime.executable import Executable
-from pra.compiler.runtime.explain import sources, updates
+from pra.compiler.runtime.explain import methods, sources, updates
 from pra.convert import to_bag
 
 if TYPE_CHECKING:
     from pra.program import Program
 
-STAGES = ("algebra", "optimised", "source", "updates")
+STAGES = ("algebra", "methods", "optimised", "source", "updates")
 
 
 def explain(program: "Program", stage: str | None, data: Mapping[str, Any]) -> str:
@@ -29,8 +29,10 @@ def explain(program: "Program", stage: str | None, data: Mapping[str, Any]) -> s
         name: to_bag(data[name], port) if name in data else Bag.empty(port.node.arity)
         for name, port in plan.inputs.items()
     }
-    calls = {name: bags.pop(name) for name in later}
     executable = Executable(plan, program.threads)
+    if stage in (None, "methods"):
+        texts["methods"] = methods(executable, bags, plan.inputs.keys() - data.keys())
+    calls = {name: bags.pop(name) for name in later}
     if stage in (None, "updates"):
         texts["updates"] = updates(executable, bags)
     if stage in (None, "optimised", "source"):

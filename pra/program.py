@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     import sympy
 
     from pra.compiler.symbolic import Verdict
+    from pra.estimates import Estimate
 
 
 def compile(
@@ -95,8 +96,16 @@ class Program:
     def __call__(self, /, **data: Any) -> Relation:
         return run(self, data)
 
+    def estimate(
+        self, /, samples: int = 100_000, seed: int = 0, confidence: float = 0.95, **data: Any
+    ) -> "Estimate":
+        """Samples a PROB result's probabilities, and gives each a confidence interval."""
+        from pra.estimates import estimate
+
+        return estimate(self, data, samples, seed, confidence)
+
     def explain(self, /, stage: str | None = None, **data: Any) -> str:
-        """The plan at each stage: "algebra", "optimised", "source" and "updates".
+        """The plan at each stage: "algebra", "methods", "optimised", "source" and "updates".
 
         Loops are chosen for the data, so give it to see exactly what runs.
         """

@@ -17,7 +17,7 @@ from pra.compiler.frontend.resolution import Resolved, resolve
 from pra.compiler.frontend.source import Source, is_private
 from pra.compiler.frontend.statements import parse_statement
 from pra.compiler.frontend.syntax import Atom, Syntax, query_rule
-from pra.compiler.frontend.values import Values, parameter_names
+from pra.compiler.frontend.values import BUDGET_NAMES, Values, parameter_names
 from pra.compiler.ir.nodes import Constant
 from pra.compiler.ir.plan import Plan, Port
 
@@ -139,7 +139,7 @@ def _check_all_read(resolved: Resolved, params: Mapping[str, object]) -> None:
             raise Error(f"no predicate reads the data given for `{name}`", fix=fix)
     known = parameter_names(resolved.whole) | resolved.names.syntax.defaults.keys()
     for name in params:
-        if name not in known:
+        if name not in known | BUDGET_NAMES:
             fix = choose_from(str(name), known)
             raise Error(f"the program has no parameter `{name}`", fix=fix)
 
@@ -148,7 +148,7 @@ def _warn_of_unused_defaults(syntax: Syntax) -> None:
     used = {term.name for each in syntax.definitions.values() for term in each.parameters}
     used |= {term.name for query in syntax.queries for term in query_rule(query).parameters}
     for name, value in syntax.defaults.items():
-        if name not in used and name not in dictionary_syntax().defaults:
+        if name not in used | BUDGET_NAMES and name not in dictionary_syntax().defaults:
             fix = did_you_mean(name, used | dictionary_syntax().defaults.keys(), "$")
             warn(f"nothing uses `${name}`", value.site, fix)
 

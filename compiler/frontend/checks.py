@@ -5,7 +5,7 @@ from collections import Counter
 
 from pra.compiler.errors import Error, Site
 from pra.compiler.frontend.binding import bind
-from pra.compiler.frontend.cycles import check_cycle, components
+from pra.compiler.frontend.cycles import check_cycle
 from pra.compiler.frontend.hints import choose_from
 from pra.compiler.frontend.parser import arity_error
 from pra.compiler.frontend.syntax import (
@@ -17,6 +17,7 @@ from pra.compiler.frontend.syntax import (
     query_rule,
     variables_in,
 )
+from pra.compiler.graphs import components
 
 
 def check(syntax: Syntax) -> None:

@@ -1,9 +1,9 @@
 """Lowers one rule to a `Join`, with a subplan for each atom's modifiers."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 
-from pra.compiler.errors import Error, Site
+from pra.compiler.errors import Site
 from pra.compiler.frontend.binding import bind
 from pra.compiler.frontend.resolution import Predicate
 from pra.compiler.frontend.syntax import (
@@ -30,6 +30,8 @@ class Context:
     types: Types
     values: Values
     lowered: Mapping[Predicate, Node]
+    # Lowers `r PROB(X, _)`, given r and the join that selects and projects its rows.
+    probability: Callable[[Predicate, Join, Site], Node]
 
 
 class Draft:
@@ -94,20 +96,17 @@ def probabilities(join: Join) -> Join:
     return replace(join, weight=call("probability", join.weight))
 
 
-def aggregate(source: Node, name: str, in_given_order: bool, site: Site) -> Node:
-    if name not in AGGREGATORS:
-        fix = "INDEPENDENT gives the same where no two derivations share a fact."
-        raise Error(f"{name} is not supported yet", site, fix)
+def aggregate(source: Node, name: str, in_given_order: bool) -> Node:
     aggregator = AGGREGATORS[name]
     # Other rows count as sorted by falling weight, so the first is the largest.
     return Aggregate(source, MAX if aggregator is FIRST and not in_given_order else aggregator)
 
 
 def lower_rule(predicate: Predicate, rule: Rule, context: Context) -> Join:
-    return _RuleLowering(predicate, rule, context).join()
+    return RuleLowering(predicate, rule, context).join()
 
 
-class _RuleLowering:
+class RuleLowering:
     def __init__(self, predicate: Predicate, rule: Rule, context: Context) -> None:
         self.predicate, self.rule, self.context = predicate, rule, context
         self.types, self.values = context.types, context.values
@@ -184,11 +183,7 @@ class _RuleLowering:
 
     def _add_atom(self, atom: Atom) -> None:
         draft = self.draft
-        if not (atom.is_lookup or atom.regroups):
-            source = self.context.lowered[self.predicate.reads[atom.name]]
-            columns = self._arguments(atom, source, draft)
-        else:
-            source, columns = self._modified(atom)
+        source, columns = self._selected(atom)
         if atom.is_lookup:
             source, columns = self._keyed(atom, source, columns)
         if atom.negated and atom.weight:
@@ -199,6 +194,15 @@ class _RuleLowering:
             draft.conditions.append(call("!=", call("probability", weight), ZERO))
         else:
             self._add_weight(atom, source, columns)
+
+    def _source(self, atom: Atom) -> Node:
+        return self.context.lowered[self.predicate.reads[atom.name]]
+
+    def _selected(self, atom: Atom) -> tuple[Node, list[str]]:
+        if atom.is_lookup or atom.regroups:
+            return self._modified(atom)
+        source = self._source(atom)
+        return source, self._arguments(atom, source, self.draft)
 
     def _add_weight(self, atom: Atom, source: Node, columns: list[str]) -> None:
         draft, variable = self.draft, atom.weight
@@ -226,8 +230,7 @@ class _RuleLowering:
 
     def _modified(self, atom: Atom) -> tuple[Node, list[str]]:
         """The atom's rows after selection, its aggregator, Bayes and top-k, and their columns."""
-        read = self.predicate.reads[atom.name]
-        source = self.context.lowered[read]
+        read, source = self.predicate.reads[atom.name], self._source(atom)
         draft = Draft(self.predicate.name, atom.site, atom.variables)
         every = self._arguments(atom, source, draft)
         draft.factors.append(draft.read(source, every))
@@ -243,8 +246,10 @@ class _RuleLowering:
             source = probabilities(selection)
         elif columns != every:
             source = selection
-        if atom.aggregator:
-            source = aggregate(source, atom.aggregator, read.keeps_given_order, atom.site)
+        if atom.aggregator == "PROB":
+            source = self.context.probability(read, selection, atom.site)
+        elif atom.aggregator:
+            source = aggregate(source, atom.aggregator, read.keeps_given_order)
 
         def places(names: Iterable[str]) -> tuple[int, ...]:
             return tuple(sorted({columns.index(name) for name in names if name in columns}))

@@ -4,11 +4,11 @@ from collections.abc import Collection
 
 from pra.compiler.errors import Error
 from pra.compiler.frontend import limits
-from pra.compiler.frontend.cycles import components
 from pra.compiler.frontend.dictionary import dictionary_syntax
 from pra.compiler.frontend.hints import did_you_mean
 from pra.compiler.frontend.source import is_private
 from pra.compiler.frontend.syntax import Atom, Copy, Definition, Syntax
+from pra.compiler.graphs import components
 
 # The copies that a predicate is read inside, outermost first.
 Scope = tuple[Copy, ...]
@@ -43,12 +43,20 @@ class Names:
         return self._aliases[name].name if name in self._aliases else name
 
     def _spelling(self, name: str) -> str:
-        """An input answers to all its names, whichever of them is supplied."""
+        """A predicate answers to all its names, whichever of them is supplied."""
         main = self._main_name(name)
-        if main not in self.inputs:
-            return name
         aliases = (alias for alias, atom in self._aliases.items() if atom.name == main)
-        return next(filter(self.is_own, (name, main, *aliases)), main)
+        supplied = next(filter(self.is_own, (name, main, *aliases)), None)
+        # Rules that build one name from the other read the dictionary's, and not themselves.
+        if supplied and supplied != name and self._is_built_on(supplied, name):
+            return name
+        return supplied or main
+
+    def _is_built_on(self, name: str, other: str) -> bool:
+        def written(each: str) -> list[str]:
+            return [x.name for x in found.mentions] if (found := self.definition(each)) else []
+
+        return any(other in group for group in components([name], written))
 
     def documented(self, name: str) -> Atom | None:
         return self.inputs.get(self._main_name(name))

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 
 from pra.compiler.errors import Error, Site
 from pra.compiler.frontend import limits
-from pra.compiler.frontend.cycles import components
 from pra.compiler.frontend.dictionary import column_names, entries, public_names
 from pra.compiler.frontend.hints import did_you_mean
 from pra.compiler.frontend.names import Names, Scope
 from pra.compiler.frontend.parser import arity_error
 from pra.compiler.frontend.syntax import Atom, Definition, Rule, Syntax, Variable, query_rule
+from pra.compiler.graphs import components
 
 
 @dataclass(eq=False)

@@ -12,6 +12,9 @@ from pra.compiler.frontend.source import INT64
 from pra.compiler.frontend.syntax import Literal, Parameter, Syntax
 from pra.compiler.ir.expressions import Number
 from pra.compiler.ir.nodes import Constant
+from pra.compiler.ir.systems import Budget
+
+BUDGET_NAMES = frozenset(vars(Budget()))
 
 
 class Values:
@@ -23,6 +26,13 @@ class Values:
     def used_by(self, predicates: Iterable[Predicate]) -> dict[str, Constant]:
         names = parameter_names(predicates)
         return {name: value for name, value in self.known.items() if name in names}
+
+    def budget(self) -> Budget:
+        given = {name: self.known[name] for name in BUDGET_NAMES if name in self.known}
+        for name, value in given.items():
+            if isinstance(value, str) or value <= 0:
+                raise Error(f"`${name}` must be a number above 0, not {value!r}")
+        return Budget(**{name: float(value) for name, value in given.items()})
 
     def constant(self, term: Literal | Parameter) -> Constant:
         if isinstance(term, Literal):

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from pra.compiler.ir.expressions import COMPARISONS, ONE, Call, Expr, Number, Var
 from pra.compiler.ir.nodes import (
@@ -19,6 +19,7 @@ from pra.compiler.ir.nodes import (
     Union,
     walk,
 )
+from pra.compiler.ir.systems import Fixpoint, System
 
 _PRECEDENCE = {**dict.fromkeys(COMPARISONS, 1), "+": 2, "-": 2, "*": 3, "/": 3, "neg": 4, "**": 5}
 _SHOWN_ROWS = 3
@@ -46,6 +47,7 @@ def show(node: Node) -> str:
         label = name if name and uses[name] == 1 else f"{name}%{uses[name]}"
         columns = f"({', '.join(owner.columns)})" if isinstance(owner, Named) else ""
         lines.append(_wrapped(f"{label}{columns} = ", _describe(each, labels)))
+        lines += _members(each, labels) if isinstance(each, System) else []
         labels[each] = labels[owner] = label
     return "\n".join(lines)
 
@@ -117,7 +119,22 @@ def _describe(node: Node, labels: Mapping[Node, str]) -> list[str]:
         case Rank():
             how = f":{show_expr(node.limit)}" if node.limit else " | RANK"
             return [f"Rank {inputs}{how}{_keys(node.keys)}"]
+        case Fixpoint():
+            return [f"Fixpoint {node.aggregator.name} @{node.output.name}, where"]
+        case System():
+            return [f"{type(node).__name__} @{node.output.name}, where"]
     return [f"{type(node).__name__} {inputs}"]
+
+
+def _members(system: System, labels: Mapping[Node, str]) -> Iterator[str]:
+    """A line for each base and rule. `@` marks the predicates that are solved together."""
+    inside = {**labels, **{member.rows: f"@{member.name}" for member in system.members}}
+    for member in system.members:
+        start = f"  @{member.name} has "
+        if member.base:
+            keys = member.exclusive
+            yield start + labels[member.base] + ("" if keys is None else f", disjoint{_keys(keys)}")
+        yield from (_wrapped(start, _join(rule, inside)) for rule in member.rules)
 
 
 def _keys(keys: tuple[int, ...]) -> str:

@@ -21,6 +21,7 @@ class Context:
     # need. If an assumption or an expression fails, a cautious plan gives the verdict instead.
     cautious: bool = False
     assumptions: list[Node] = field(default_factory=list)  # each must have no rows
+    remarks: list[str] = field(default_factory=list)  # how recursion and PROB are computed
     _varies: dict[Node, bool] = field(default_factory=dict)
 
     def varies(self, node: Node) -> bool:

@@ -39,7 +39,7 @@ def certain_rows(node: Node, context: Context) -> Node:
         context.remarks.append(f"{node.output.name}: all weights are 1, so it is ordinary Datalog")
         return known[node.output]
     rest = {
-        rows: replace(member, rules=tuple(_reading_sets(rule, known) for rule in member.rules))
+        rows: replace(member, rules=tuple(reading_sets(rule, known) for rule in member.rules))
         for rows, member in node.by_rows.items()
     }
     return replace(node, members=needed(rest, node.output))
@@ -76,7 +76,7 @@ def _is_certain(member: Member) -> bool:
 def _solved(group: list[Member], known: Mapping[Node, Node], budget: Budget) -> dict[Node, Node]:
     members = []
     for member in group:
-        rules = [replace(_reading_sets(rule, known), weight=ONE) for rule in member.rules]
+        rules = [replace(reading_sets(rule, known), weight=ONE) for rule in member.rules]
         parts = [_unweighted(member.base)] if member.base else []
         parts += [rule for rule in rules if not member_goals(rule)]
         base = united(parts) if parts else None
@@ -87,7 +87,7 @@ def _solved(group: list[Member], known: Mapping[Node, Node], budget: Budget) -> 
     return {member.rows: distinct(base)}
 
 
-def _reading_sets(rule: Join, known: Mapping[Node, Node]) -> Join:
+def reading_sets(rule: Join, known: Mapping[Node, Node]) -> Join:
     """The rule with ordinary goals on the members that are known."""
     negated = (goal for goal in rule.goals if goal.source in known and goal.default)
     absent = (call("==", Var(goal.weight), ZERO) for goal in negated)

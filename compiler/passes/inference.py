@@ -11,7 +11,7 @@ from dataclasses import replace
 from pra.compiler.ir.aggregators import INDEPENDENT, MAX, SUM
 from pra.compiler.ir.expressions import ONE, ZERO, Var, call
 from pra.compiler.ir.nodes import Aggregate, Goal, Join, Node, Rule, copy_of
-from pra.compiler.ir.systems import Member, ModelCount, Worlds, member_goals, reading
+from pra.compiler.ir.systems import Member, ModelCount, Worlds, member_goals, positive_part, reading
 from pra.compiler.passes.context import Context
 from pra.compiler.passes.datalog import as_datalog, has_own_event
 from pra.compiler.passes.demand import guarded
@@ -26,7 +26,8 @@ def inference(node: Node, context: Context) -> Node:
     if not node.sampling and (plan := safe_plan(node)):
         context.remarks.append(f"{name}: a safe plan, by independent aggregation")
         return plan
-    context.remarks.append(f"{name}: no safe plan, so the rules are grounded and models counted")
+    way = "sampled" if node.sampling else "no safe plan, so models are counted"
+    context.remarks.append(f"{name}: {way}, over the ground rules that the result needs")
     node = guarded(node, {})
     possible = as_datalog(map(_without_negation, node.members), node.budget)
     members = (
@@ -60,19 +61,14 @@ def _events(member: Member) -> Node | None:
 
 
 def _without_negation(member: Member) -> Member:
-    return replace(member, rules=tuple(map(_positive, member.rules)))
-
-
-def _positive(rule: Join) -> Join:
-    negated = [goal for goal in member_goals(rule) if goal.default]
-    return replace(rule, goals=tuple(goal for goal in rule.goals if goal not in negated))
+    return replace(member, rules=tuple(map(positive_part, member.rules)))
 
 
 def _grounded(rule: Join, possible: Mapping[Node, Node]) -> Join:
     """Matches that differ only in what certain goals bind become one."""
     literals = member_goals(rule)
     names = tuple(dict.fromkeys((*rule.head, *(x for goal in literals for x in goal.columns))))
-    found = matches(reading(_positive(rule), possible), names)
+    found = matches(reading(positive_part(rule), possible), names)
     merged = Aggregate(found, INDEPENDENT if has_own_event(rule) else MAX)
     goals = Goal(merged, names, "chance'"), *literals
     return Join(goals, rule.head, Var("chance'") if has_own_event(rule) else ONE, rule=rule.rule)

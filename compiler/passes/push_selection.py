@@ -8,19 +8,14 @@ After:   score SUM(C, D) :- a(T, D) & b(T, C) & D = d7
 from dataclasses import replace
 
 from pra.compiler.ir.nodes import Aggregate, Goal, Join, Node, Rank, copy_of
-from pra.compiler.ir.traits import is_constant, traits
 from pra.compiler.passes.context import Context
-from pra.compiler.passes.joins import plain
+from pra.compiler.passes.demand import constants_of
 
 
 def push_selection(node: Node, context: Context) -> Node:
     if not isinstance(node, Join):
         return node
-    constants = {
-        goal.columns[0]: goal.source
-        for goal in plain(node.goals)
-        if len(goal.columns) == 1 and is_constant(goal.source) and traits(goal.source).unit
-    }
+    constants = constants_of(node)
     goals = []
     for goal in node.goals:
         source = goal.source

@@ -13,7 +13,15 @@ from dataclasses import dataclass, replace
 from pra.compiler.ir.aggregators import INDEPENDENT, MAX
 from pra.compiler.ir.expressions import ONE, ZERO, Expr, Var, call, product, variables
 from pra.compiler.ir.nodes import Aggregate, Goal, Join, Node
-from pra.compiler.ir.systems import Member, Recur, Worlds, is_recursive, reading, strata
+from pra.compiler.ir.systems import (
+    Member,
+    Recur,
+    Worlds,
+    is_recursive,
+    positive_part,
+    reading,
+    strata,
+)
 from pra.compiler.passes.datalog import distinct, has_own_event
 from pra.compiler.passes.demand import constants_of
 from pra.compiler.passes.joins import columns_of, plain, united
@@ -116,10 +124,9 @@ def _literals(rule: Join, name: object, lifted: Mapping[Node, _Lifted]) -> list[
 
     if is_simple:
         return [literal(goal) for goal in rule.goals]
-    positive = replace(rule, goals=tuple(g for g in rule.goals if g in certain or not g.default))
     sets = {rows: distinct(each.node) for rows, each in lifted.items()}
     names = tuple(dict.fromkeys((*rule.head, *(x for goal in own for x in goal.columns))))
-    found = matches(reading(positive, sets), names)
+    found = matches(reading(positive_part(rule), sets), names)
     rest = _Lifted(Aggregate(found, MAX))
     if has_own_event(rule):
         every = frozenset(range(len(names)))

@@ -24,10 +24,13 @@ class Walk:
 
 
 def walks(node: Node, context: Context) -> Node:
-    if not isinstance(node, Fixpoint) or node.moves is not None or not (walk := as_walk(node)):
+    if not isinstance(node, Fixpoint):
         return node
-    context.remarks.append(f"{node.output.name}: a search of the graph from each start")
-    return walking(node, node.members[0], walk)
+    if node.moves is None and (walk := as_walk(node)):
+        node = walking(node, node.members[0], walk)
+    way = "semi-naive rounds" if node.moves is None else "a search of the graph from each start"
+    context.remarks.append(f"{node.output.name}: recursion by {way}")
+    return node
 
 
 def walking(like: Fixpoint, member: Member, walk: Walk) -> Fixpoint:

@@ -1,15 +1,17 @@
 """Computes nodes, one kernel after another. The first run plans; later ones replay its steps."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from time import perf_counter
 
 from pra.compiler.ir.estimates import Estimates
 from pra.compiler.ir.nodes import Aggregate, Node, walk
+from pra.compiler.ir.systems import System
 from pra.compiler.loops.pipeline import Pieces, Stage
 from pra.compiler.loops.planner import Planner, Situation
 from pra.compiler.runtime.loading import Universe
+from pra.compiler.runtime.solver import Solver
 from pra.compiler.runtime.step import Step
 from pra.compiler.runtime.table import Table
 
@@ -32,7 +34,7 @@ class Evaluator:
     log: list[Event] | None = None
     # Tables that outlive this run, so that an index on one is paid for only once.
     lasting: Collection[str] = ()
-    _planned: list[tuple[str, Step]] = field(default_factory=list)
+    _planned: "Schedule" = field(default_factory=list)
 
     def compute(
         self, roots: Sequence[Node], known: "Schedule | None", later: Sequence[Node] = ()
@@ -74,9 +76,17 @@ class Evaluator:
 
     def _attempt(self, node: Node, readers: Counter[Node], roots: Sequence[Node]) -> Node | None:
         """Computes the node; or returns one to compute first, whose real size will then count."""
+        if isinstance(node, System):
+            if (needed := self._first_missing(node.children)) is None:
+                self._make(node.digest, Solver(node))
+            return needed
+        below = walk(node, stop=self._is_stored)
+        if needed := self._first_missing(each for each in below if isinstance(each, System)):
+            return needed
         planner = self._planner(node, roots)
         last = planner.plan(node)
-        if needed := self._shared(last, readers, planner.sizes) or self._missing(last):
+        needed = self._shared(last, readers, planner.sizes) or self._first_missing(last.operands())
+        if needed:
             return needed
         if planner.in_pieces(last):
             assert isinstance(node, Aggregate)
@@ -89,8 +99,8 @@ class Evaluator:
         self._make(node.digest, Step(last.node, last, self.universe.coded))
         return None
 
-    def _missing(self, last: Stage) -> Node | None:
-        return next((node for node in last.operands() if not self._is_stored(node)), None)
+    def _first_missing(self, nodes: Iterable[Node]) -> Node | None:
+        return next((node for node in nodes if not self._is_stored(node)), None)
 
     def _shared(self, last: Stage, readers: Counter[Node], sizes: Estimates) -> Node | None:
         """A fused node that another kernel needs too, and that is small enough to store."""
@@ -125,11 +135,14 @@ class Evaluator:
             )
         )
 
-    def _make(self, digest: str, step: Step) -> None:
+    def _make(self, digest: str, step: Step | Solver) -> None:
         self._planned.append((digest, step))
         self._run(digest, step)
 
-    def _run(self, digest: str, step: Step) -> None:
+    def _run(self, digest: str, step: Step | Solver) -> None:
+        if isinstance(step, Solver):  # its kernels log themselves
+            step.solve(self)
+            return
         start = perf_counter()
         table = self.tables[digest] = step.run(self.tables, self.universe.domains, self.threads)
         if self.log is not None:
@@ -137,4 +150,4 @@ class Evaluator:
 
 
 # The steps that compute some nodes, in order, each with the digest of the node that it gives.
-Schedule = list[tuple[str, Step]]
+Schedule = list[tuple[str, Step | Solver]]

@@ -13,6 +13,7 @@ from pra.compiler.bag import Bag
 from pra.compiler.ir.estimates import Estimates, Size
 from pra.compiler.ir.nodes import Input, Named, Node, Rows, Traits, Union, transform, walk
 from pra.compiler.ir.plan import Plan
+from pra.compiler.ir.systems import types_in_systems
 from pra.compiler.passes import optimise
 from pra.compiler.passes.context import Context
 from pra.compiler.runtime.evaluator import Evaluator, Event, Schedule
@@ -35,6 +36,7 @@ class Strategy:
     # Assumptions, as relations that must be empty: those on bound data, and those on a call's.
     checks: tuple[list[Node], list[Node]]
     fixed: list[Node]  # what calls read of the nodes that no call changes
+    remarks: list[str]
     schedules: dict[str, Schedule] = field(default_factory=dict)
 
 
@@ -43,7 +45,8 @@ class Executable:
         self.plan, self.threads, self.without = plan, threads, without
         self.strategies: dict[tuple[Shape, Shape, bool], Strategy] = {}
         # The program's own constants are the same for any data.
-        self.universe = Universe.of(plan)
+        universe = Universe.of(plan)
+        self.universe = replace(universe, coded=universe.coded | types_in_systems(plan.root))
         self.facts = {
             node: self.universe.load(bag_of_facts(node), node.types, "the program's facts")
             for node in walk(plan.root)
@@ -104,7 +107,8 @@ class Executable:
                 safely = replace(context, cautious=True)
                 found.append(optimise(Union(tuple(dict.fromkeys(some))), safely, self.without))
         below = walk(root, *checks[1], stop=lambda node: not context.varies(node))
-        return Strategy(root, inputs, checks, [node for node in below if not context.varies(node)])
+        fixed = [node for node in below if not context.varies(node)]
+        return Strategy(root, inputs, checks, fixed, list(dict.fromkeys(context.remarks)))
 
 
 def _shape(tables: Mapping[str, Table]) -> Shape:

@@ -1,14 +1,19 @@
 """Says what a run did: each kernel with its source, and what an update would cost."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from textwrap import indent
+
+import numpy as np
 
 from pra.compiler.bag import Bag
 from pra.compiler.ir.nodes import Aggregate, Input, Node, walk
+from pra.compiler.ir.systems import System
 from pra.compiler.loops.kernel import describe
 from pra.compiler.runtime.evaluator import Event
 from pra.compiler.runtime.executable import Executable
 from pra.compiler.runtime.faults import rule_of
 from pra.compiler.runtime.step import Step
+from pra.compiler.runtime.table import Table
 from pra.compiler.runtime.updates import Divided, given_traits, key_choices
 
 
@@ -27,6 +32,25 @@ def sources(phase: str, events: Sequence[Event]) -> str:
     return "\n".join(
         f"# {phase}, kernel {number} of {len(events)}: {title(event.step)}\n{event.step.kernel.source}"
         for number, event in enumerate(events, 1)
+    )
+
+
+def methods(executable: Executable, data: Mapping[str, Bag], unknown: Collection[str]) -> str:
+    """How each recursive or PROB predicate is computed. Nothing runs, since it may not finish."""
+    if not any(isinstance(node, System) for node in walk(executable.plan.root)):
+        return "There is no recursion and no PROB."
+    universe = executable.universe.copy()
+    tables = executable.load(data, universe)
+    weighed = {x: Table(0, tables[x].columns, tables[x].extents, np.empty(0)) for x in unknown}
+    unit, other = (
+        "\n".join(executable.strategy(each, {}, universe, False).remarks)
+        for each in (tables, tables | weighed)
+    )
+    if unit == other:
+        return unit
+    return (
+        f"If all weights of {', '.join(sorted(unknown))} are 1:\n{indent(unit, '  ')}\n"
+        f"With other weights:\n{indent(other, '  ')}"
     )
 
 

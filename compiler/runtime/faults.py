@@ -22,6 +22,10 @@ class ArithmeticFault(Error):
     """A value with no meaning as a weight. A plan with fewer rewrites may not need that value."""
 
 
+class Overflow(ArithmeticFault):
+    """A number too large for a float64."""
+
+
 def domain_error(fault: Fault, values: Array, domains: Sequence[Domain]) -> ArithmeticFault:
     row = ", ".join(
         f"{label} = {value:.12g}"
@@ -37,9 +41,9 @@ def domain_error(fault: Fault, values: Array, domains: Sequence[Domain]) -> Arit
     return ArithmeticFault(f"{causes} in {_name(fault.rule)}{where}", _site(fault.rule), fix)
 
 
-def overflow_error(node: Node) -> ArithmeticFault:
+def overflow_error(node: Node) -> Overflow:
     rule = rule_of(node)
-    return ArithmeticFault(
+    return Overflow(
         f"a number in {_name(rule)} is too large for a float64",
         _site(rule),
         "Only weights that come from PROD, exp or ** have unlimited range. Scale the data down.",

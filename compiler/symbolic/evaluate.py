@@ -99,12 +99,17 @@ class Evaluator:
         self._definitions = {n.address(k)[0]: (k, v) for k, v in (definitions or {}).items()}
         self._parameters = {Symbol(k): exact(v) for k, v in (parameters or {}).items()}
         self._tables: dict[n.Facet, Table] = {}
+        self._begun: set[n.Facet] = set()
         self._values: Table = {}
 
     def table(self, which: n.Facet) -> Table:
         if which not in self._tables:
             if which in self._definitions:
                 left, right = self._definitions[which]
+                if which in self._begun or right.has(n.Chance):
+                    fix = "Run the program, or verify against the program itself."
+                    raise Error("cannot evaluate a formula with recursion or PROB", fix=fix)
+                self._begun.add(which)
                 self._tables[which] = self.tabulate(n.address(left)[1], right)
             else:
                 self._tables[which] = self._given(*which)

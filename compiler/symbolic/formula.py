@@ -1,6 +1,5 @@
 """A plan's formula, and which of its predicates get a line of their own."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from sympy import Basic, Dummy, Expr, Symbol
@@ -12,13 +11,13 @@ from pra.compiler.symbolic import bags, tidy
 from pra.compiler.symbolic import building as b
 from pra.compiler.symbolic import notation as n
 from pra.compiler.symbolic.shapes import column_names, facts_as_inputs, stated_facts, unwrapped
-from pra.compiler.symbolic.translate import Translator, require_formula
+from pra.compiler.symbolic.systems import Opened
+from pra.compiler.symbolic.translate import Translator
 
 
 def derive(plan: Plan, inline: bool | None, assumed: Mapping[str, Traits]) -> n.Formula:
     """With `inline` true there is one definition, and with false one for each predicate.
     With None, small predicates are written where they are used, as a paper would."""
-    require_formula(plan.root)
     root = unwrapped(facts_as_inputs(plan.root, stated_facts(plan.root)))
     return write(root, plan.columns, inline, assumed, {})
 
@@ -46,10 +45,15 @@ def _write(
     assumed: Mapping[str, Traits],
     undefined: Mapping[Node, str],
 ) -> n.Formula:
-    order = list(nodes.walk(root, stop=lambda node: node in undefined and node != root))[::-1]
-    names = predicate_names(
-        [x for x in order if x not in undefined], root, taken=undefined.values()
-    )
+    opened = Opened(root)
+    root, assumed = opened.root, {**assumed, **opened.traits}
+    if isinstance(root, Named) and isinstance(root.input, nodes.Input):
+        root = opened.bodies.get(root.input.name, root)
+    members = {body: name for name, body in opened.bodies.items()}
+    below = nodes.walk(*members, root, stop=lambda node: node in undefined and node != root)
+    order = list(below)[::-1]
+    others = [x for x in order if x not in undefined and x not in members]
+    names = members | predicate_names(others, root, *members, taken=undefined.values())
     names.setdefault(root, tidy.unused("result", [getattr(x, "name", "") for x in order]))
     by_name = {name: node for node, name in names.items()}
     wanted: list[n.Facet] = [(n.Entry, names[root], 0)]
@@ -97,8 +101,7 @@ def predicate_names(
     names: dict[Node, str] = {}
     for node in candidates:
         if isinstance(node, Named) and not _is_given(node):
-            # A helper's or a copy's full name says where it is from, as in `knn._unit[copy]`.
-            names[node] = tidy.unused(re.sub(r"^\w+\.|\[.*", "", node.name), used)
+            names[node] = tidy.unused(tidy.short_name(node.name), used)
             used.add(names[node])
     return names
 

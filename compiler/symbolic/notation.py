@@ -102,6 +102,18 @@ class Among(Condition):
     """`Among(p, a, n)`: p is one of the n whole numbers after a."""
 
 
+class Coin(Condition):
+    """`Coin(p, n, (x...))`: an event of probability p. Each n and x has an independent one."""
+
+
+class Pick(Condition):
+    """`Pick(p, n, (g...), (x...))`: the group g picks x, with probability p, and then no other."""
+
+
+class Chance(Notation):
+    """`Chance(condition)`: its probability, over all coins and picks."""
+
+
 class Not(Condition):
     """`Not(condition)`."""
 

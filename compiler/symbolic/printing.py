@@ -56,6 +56,8 @@ class Style:
             case n.Count() | n.Position():
                 form = type(expr).__name__ + " of" * (len(args) - 1)
                 return self._form(form, *map(self.show, args)), _ATOM
+            case n.Chance():
+                return self._form("Chance", self._condition(args[0])), _ATOM
             case n.Condition():
                 return self._form("indicator", self._condition(expr)), _ATOM
             case n.Sum() | n.Product() | n.Binder():
@@ -79,7 +81,7 @@ class Style:
             text = " - ".join([" + ".join(added), *taken])
             return text if added else "-" + text[3:], _TERMS
         if isinstance(expr, Mul):
-            factors = sorted(expr.args, key=self._reading_order)
+            factors = sorted(_under_one_root(expr.args), key=self._reading_order)
             shown = [self._at(each, _FACTORS) for each in factors[:-1]]
             last, tightness = self._show(factors[-1])
             shown.append(last if tightness >= _OPEN else self._form("brackets", last))
@@ -91,7 +93,7 @@ class Style:
         return self.plain(expr), _OPEN if expr.is_Rational and expr.q > 1 else _ATOM
 
     def _reading_order(self, factor: Expr) -> tuple[int, int]:
-        kinds = (sympy.Number, n.Condition, Symbol, n.Count, n.Entry)
+        kinds = (sympy.Number | sympy.NumberSymbol, n.Condition, Symbol, n.Count, n.Entry)
         rank = next((i for i, kind in enumerate(kinds) if isinstance(factor, kind)), len(kinds))
         return rank + isinstance(factor, n.Sum | n.Product | n.Binder), len(n.free(factor))
 
@@ -131,6 +133,8 @@ class Style:
                 return self._form(form, self.show(key), self.name(entry.relation))
             case n.Before():  # the other parts of a row only break ties
                 return self._form("Before", self.show(args[0][0]), self.show(args[1][0]))
+            case n.Coin() | n.Pick():
+                return self._form(type(expr).__name__, *map(self.show, (*args[1:], args[0])))
             case n.Not(args=(n.Equal() | n.Less() as test,)):
                 return self._form("not " + type(test).__name__, *map(self.show, test.args))
             case n.Not():
@@ -147,6 +151,15 @@ class Style:
             case _:
                 return self.show(expr)
         return self._form("brackets", text) if inside else text
+
+
+def _under_one_root(factors: Sequence[Expr]) -> list[Expr]:
+    """SymPy splits the root of 2πv into three."""
+    roots = [each for each in factors if each.is_Pow and each.exp == sympy.S.Half]
+    if len(roots) < 2 or not any(each.is_number for each in roots):
+        return list(factors)
+    whole = sympy.sqrt(Mul(*(each.base for each in roots)), evaluate=False)
+    return [*(each for each in factors if each not in roots), whole]
 
 
 def _is_negative(term: Basic) -> bool:
@@ -212,6 +225,9 @@ _FORMS = {
     "not Less": ("%s >= %s", r"%s \geq %s"),
     "Before": ("%s ranks before %s", r"%s \succ %s"),
     "Among": ("%s - (%s) in 1..(%s)", r"%s - \left(%s\right) \in \{1, \ldots, %s\}"),
+    "Coin": ("coin%s%s ~ %s", r"\mathrm{coin}_{%s}%s \sim %s"),
+    "Pick": ("pick%s%s = %s ~ %s", r"\mathrm{pick}_{%s}%s = %s \sim %s"),
+    "Chance": ("P(%s)", r"P\left(%s\right)"),
     "Not": ("not %s", r"\neg %s"),
     "and": (" and ", r" \wedge "),
     "or": (" or ", r" \vee "),

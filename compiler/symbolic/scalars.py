@@ -1,9 +1,10 @@
 """A join's scalar expressions, as SymPy expressions."""
 
+import math
 from collections.abc import Callable, Mapping
 
 import sympy
-from sympy import Expr, S
+from sympy import Expr, S, Tuple
 
 from pra.compiler.ir import expressions as ir
 from pra.compiler.symbolic import building as b
@@ -30,6 +31,8 @@ _OPERATORS: dict[str, Callable[..., Expr]] = {
     "**": _power,
     "repeat": _power,
     "probability": lambda w: w,
+    "coin": lambda p, number, *at: p if p in (0, 1) else n.Coin(p, number, Tuple(*at)),
+    "pick": lambda p, number, keys, *at: n.Pick(p, number, Tuple(*at[:keys]), Tuple(*at[keys:])),
     "exp": _exp,
     "log": sympy.log,
     "sqrt": sympy.sqrt,
@@ -48,10 +51,12 @@ _OPERATORS: dict[str, Callable[..., Expr]] = {
 
 
 def scalar(expr: ir.Expr, values: Mapping[str, Expr], symbolic: bool) -> Expr:
-    """With `symbolic`, a parameter appears by its name and not by its value."""
+    """With `symbolic`, π and the parameters appear by name and not by value."""
     match expr:
         case ir.Var(name):
             return values[name]
+        case ir.Number(math.pi, None) if symbolic:
+            return sympy.pi
         case ir.Number(value, parameter):
             return sympy.Symbol(parameter) if parameter and symbolic else b.constant(value)
     if expr.op not in _OPERATORS:

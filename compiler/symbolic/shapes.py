@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 from dataclasses import replace
 
+from pra.compiler.frontend.dictionary import entries
 from pra.compiler.ir import expressions as ir
 from pra.compiler.ir import nodes
 from pra.compiler.ir.nodes import Node, Traits
@@ -40,6 +41,8 @@ def column_names(node: Node) -> list[str]:
             # An input's columns are documented in words, such as `doc`.
             is_input = isinstance(node.input, nodes.Input)
             return [(name[:1] if is_input else name).lower() for name in columns]
+        case nodes.Input(name) if name in entries() and len(entries()[name].columns) == node.arity:
+            return [column.lower() for column in entries()[name].columns]
         case nodes.Join():
             names: dict[str, str] = {}
             for goal in node.goals:

@@ -1,5 +1,6 @@
 """Makes a formula easier to read without changing its value. Proofs do not go through here."""
 
+import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -78,6 +79,11 @@ def _follows(known: Sequence[Expr], goal: Expr) -> bool:
         logic = Logic((), lambda x, y, world: world.find(x) == world.find(y), budget)
         return logic.entails(World().assuming(terms.all_of(facts)), wanted)
     return False
+
+
+def short_name(name: str) -> str:
+    """A helper's or a copy's full name says where it is from, as in `knn._unit[copy]`."""
+    return re.sub(r"^\w+\.|\[.*", "", name)
 
 
 def unused(name: str, taken: Collection[str]) -> str:

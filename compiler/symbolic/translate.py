@@ -15,6 +15,7 @@ from pra.compiler.symbolic import notation as n
 from pra.compiler.symbolic.bags import NoFormula, Part
 from pra.compiler.symbolic.scalars import scalar, vanishes_with
 from pra.compiler.symbolic.shapes import column_names, is_constant, is_unique
+from pra.compiler.symbolic.systems import Chance
 
 _KNOWN = (
     *(nodes.Input, nodes.Rows, nodes.Join, nodes.Union),
@@ -32,10 +33,7 @@ _Match = tuple[Part, dict[str, Expr]]
 def require_formula(*roots: Node) -> None:
     for node in nodes.walk(*roots):
         if type(node) not in _KNOWN:
-            raise NoFormula(
-                f"there is no formula for recursion or PROB (the plan has a {type(node).__name__})",
-                fix="Ask for the formula of a predicate that depends on neither.",
-            )
+            raise NoFormula("the prover does not reason about recursion or PROB")
 
 
 def stored(name: str, traits: Traits, at: Sequence[Expr]) -> Part:
@@ -68,7 +66,8 @@ class Translator:
         if node not in self._traits:
             name = node.name if isinstance(node, nodes.Input) else self.held.get(node)
             given = self.assumed.get(name or "", Traits())
-            unique = given.unique or is_unique(node, lambda child: self.traits(child).unique)
+            unique = given.unique or isinstance(node, Chance)
+            unique = unique or is_unique(node, lambda child: self.traits(child).unique)
             self._traits[node] = Traits(unit=given.unit or self._is_unit(node), unique=unique)
         return self._traits[node]
 
@@ -120,6 +119,9 @@ class Translator:
                 ):
                     return parts
                 return [bags.merged(aggregator.name, parts)]
+            case Chance():
+                chance = n.Chance(bags.present(self.parts(node.input, at)))
+                return [Part(weight=chance, support=b.less(S.Zero, chance))]
             case nodes.Bayes():
                 return self._bayes(node, at)
             case nodes.Rank():

@@ -6,7 +6,7 @@ import pytest
 
 from pra.compiler.errors import Error
 from pra.compiler.frontend import lower, parse
-from pra.compiler.frontend.cycles import components
+from pra.compiler.graphs import components
 from pra.compiler.ir.nodes import Rows, walk
 from tests.random_programs import generate
 

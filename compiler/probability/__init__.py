@@ -1,0 +1,1 @@
+"""Runs a `ModelCount`: numbers the ground rules, and counts or samples their models."""

@@ -1,0 +1,1 @@
+"""Runs a `Fixpoint`: by graph searches where its shape and weights allow, else round by round."""

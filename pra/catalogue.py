@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib.resources import files
 
 import pra
 from pra.compiler.frontend import Entry, entries, parameters
@@ -18,12 +19,19 @@ def is_plug_point(entry: Entry) -> bool:
     return "A plug point" in entry.doc
 
 
+def summary(module: str) -> str:
+    """The comment that one of the dictionary's files opens with."""
+    opening = (files("pra.programs") / f"{module}.pd").read_text("utf-8").partition("\n\n")[0]
+    return " ".join(word for word in opening.split() if word != "#")
+
+
 @dataclass
 class Description:
     entry: Entry
 
     def __post_init__(self) -> None:
-        self._program = pra.compile(f"?- {self.entry.name};")
+        asked = self.entry.name if self.entry.is_input else signature(self.entry)
+        self._program = pra.compile(f"?- {asked};")
         syntax = self._program.syntax
         (self._predicate,) = resolve(syntax, syntax.queries[0], ()).output.sources
 

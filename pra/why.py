@@ -86,10 +86,10 @@ def why(model: "Model", row: Any, top: int | None, data: Mapping[str, Any]) -> E
         return Relation(executable.bind(given).call({}))
 
     traced, rival = trace(plan.root, row), None
-    if traced.is_product and (contest := traced.contest):
+    if contest := traced.contest if traced.is_product else None:
         ranking = run(contest.rivals).ranked()
         rival = next((other for other, _ in ranking.head(100) if other != contest.row), None)
-    if contest := rival and traced.contest:
+    if contest and rival:
         ours, theirs = (trace(contest.entrants, each) for each in (contest.row, rival))
         reasons, multipliers = _evidence(run, ours, theirs)
     else:

@@ -38,11 +38,12 @@ def column_names(node: Node) -> list[str]:
     """A name for each column's index, from the variables that the author wrote."""
     match node:
         case nodes.Named(columns=columns) if len(columns) == node.arity:
-            # An input's columns are documented in words, such as `doc`.
-            is_input = isinstance(node.input, nodes.Input)
-            return [(name[:1] if is_input else name).lower() for name in columns]
-        case nodes.Input(name) if name in entries() and len(entries()[name].columns) == node.arity:
-            return [column.lower() for column in entries()[name].columns]
+            if not isinstance(node.input, nodes.Input):
+                return [name.lower() for name in columns]
+            # Data in place of a dictionary predicate keeps that predicate's columns.
+            if node.name in entries() and len(entries()[node.name].columns) == node.arity:
+                columns = entries()[node.name].columns
+            return [name[:1].lower() for name in columns]  # documented in words, such as `doc`
         case nodes.Join():
             names: dict[str, str] = {}
             for goal in node.goals:

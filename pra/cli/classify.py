@@ -6,20 +6,13 @@ import numpy as np
 
 import pra
 from pra import datasets, evaluation, files
+from pra.cli import _model_inputs as inputs
 from pra.cli import _options as options
 from pra.cli._progress import Steps
 from pra.columns import from_values
-from pra.compiler.bag import Bag, Column
+from pra.compiler.bag import Array, Bag, Column
 from pra.compiler.errors import Error
-from pra.compiler.frontend import lower
 from pra.relation import Relation
-from pra.text import Tokeniser
-
-# Words of two letters or more, without numbers.
-WORDS = r"\p{L}[\p{L}\p{M}]+"
-
-BEST_TERMS = "best(T) :- chi2(T):$n();"
-KEPT_ROWS = "kept(T, D) :- occurs(T, D) & best(T) = _;"
 
 
 @click.command()
@@ -40,6 +33,8 @@ KEPT_ROWS = "kept(T, D) :- occurs(T, D) & best(T) = _;"
 )
 @click.option("--text", metavar="COLUMN", help="The column of texts, by name or number.")
 @click.option("--label", metavar="COLUMN", help="The column of labels, by name or number.")
+@click.option("--report", is_flag=True, help="Add precision, recall, F1, kappa and confusions.")
+@click.option("--plot", metavar="FILE", help="Draw precision against recall, as PNG, SVG or PDF.")
 @options.output
 @options.output_format
 @options.threads
@@ -50,6 +45,8 @@ def command(
     model: str,
     params: dict[str, Any],
     terms: int | None,
+    report: bool,
+    plot: str | None,
     output: str | None,
     format: str | None,
     threads: int | None,
@@ -63,57 +60,61 @@ def command(
     for each class. With -o, or for test texts with no labels, each one's best class is written.
     """
     program = pra.compile(options.program_source(model), params=params, threads=threads)
-    tokeniser = _tokeniser(tokenising)
+    tokeniser = inputs.tokeniser(tokenising)
     step = Steps()
     with step("reading"):
         data = _load(collection, {k: v for k, v in loading.items() if v is not None} | reading)
+    labelled = np.array([bool(labels) for labels in data.test_labels])
+    if (report or plot) and not labelled.any():
+        raise Error("--report and --plot need test texts with labels")
     with step("tokenising"):
-        training = {
-            "term": Relation.from_texts(data.train_texts, tokeniser=tokeniser),
-            "part_of": [(doc, c) for doc, labels in enumerate(data.train_labels) for c in labels],
-            "doc": range(len(data.train_texts)),
-        }
-        testing = {
-            "test_term": Relation.from_texts(data.test_texts, tokeniser=tokeniser),
-            "test_doc": range(len(data.test_texts)),
-        }
+        training, testing = inputs.training_and_testing(data, tokeniser)
     if terms:
         with step("selecting terms"):
-            best = pra.compile(BEST_TERMS, params={"n": terms}, threads=threads)(**training)
-            keep = pra.compile(KEPT_ROWS, threads=threads).bind(best=best)
-            training["term"] = keep(occurs=training["term"])
-            testing["test_term"] = keep(occurs=testing["test_term"])
-    # Data that nothing reads is an error, and a user's model need not read all of these.
-    read = lower(program.syntax, params=params, given=[*training, *testing], strict=False).inputs
+            _select(terms, training, testing, threads)
+    training, testing = inputs.read_by(program, training, testing)
     with step("training"):
-        trained = program.bind(**{name: rows for name, rows in training.items() if name in read})
+        trained = program.bind(**training)
     with step("classifying"):
-        scores = trained(**{name: rows for name, rows in testing.items() if name in read})
+        scores = trained(**testing)
 
     matrix = evaluation.score_matrix(scores, len(data.test_texts), data.classes)
-    labelled = np.array([bool(labels) for labels in data.test_labels])
     writes = output is not None or format is not None or not labelled.all()
     lines = [
         f"{data.name}: {len(data.train_texts):,} training and {len(data.test_texts):,} test "
         f"documents, {len(data.classes):,} classes; model {model}"
     ]
+    judged = matrix[labelled], evaluation.truth_matrix(data.test_labels, data.classes)[labelled]
     if labelled.any():
-        truth = evaluation.truth_matrix(data.test_labels, data.classes)
-        points = evaluation.break_even(matrix[labelled], truth[labelled])
-        lines.append(f"break-even point: micro {points.micro:.1%}, macro {points.macro:.1%}")
+        lines.append(_quality(*judged))
     if unscored := int(np.isneginf(matrix).all(axis=1).sum()):
         lines.append(f"test documents with no score: {unscored:,}")
     lines.append(", ".join(f"{name} {seconds:.2f} s" for name, seconds in step.seconds.items()))
+    if report:
+        lines.append(f"\n{evaluation.report(*judged, data.classes)}")
+    if plot:
+        evaluation.plot_precision_recall(*judged, plot)
     if writes:
         files.write(_best_classes(scores, data), output, format, "best")
     click.echo("\n".join(lines), err=writes and output in (None, "-"))
 
 
-def _tokeniser(given: dict[str, Any]) -> Tokeniser:
-    if given.get("unit") == "char":
-        return Tokeniser(**{"ngrams": (3, 5), **given})
-    words = {} if "separators" in given else {"pattern": WORDS}
-    return Tokeniser(**{"stop_words": "english", **words, **given})
+def _select(
+    terms: int, training: inputs.Inputs, testing: inputs.Inputs, threads: int | None
+) -> None:
+    """Leaves only the best terms in both parts."""
+    best = pra.compile("?- is_selected;", params={"terms": terms}, threads=threads)(**training)
+    keep = pra.compile("?- selected_term;", threads=threads).bind(is_selected=best)
+    training["term"] = keep(term=training["term"])
+    testing["test_term"] = keep(term=testing["test_term"])
+
+
+def _quality(scores: Array, truth: Array) -> str:
+    points = evaluation.break_even(scores, truth)
+    return (
+        f"accuracy {evaluation.accuracy(scores, truth):.1%}; "
+        f"break-even point: micro {points.micro:.1%}, macro {points.macro:.1%}"
+    )
 
 
 def _load(collection: str, given: dict[str, Any]) -> datasets.Collection:

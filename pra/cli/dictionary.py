@@ -5,7 +5,7 @@ from itertools import groupby
 import click
 
 from pra import files
-from pra.catalogue import Description, is_plug_point, signature
+from pra.catalogue import Description, is_plug_point, signature, summary
 from pra.cli import _options as options
 from pra.compiler.errors import Error
 from pra.compiler.frontend import Entry, entries
@@ -15,7 +15,6 @@ INTRODUCTION = """\
 # The predicate dictionary
 
 Generated from `programs/` by `pra dictionary --format markdown -o docs/dictionary.md`.
-`pra dictionary NAME` prints one entry, or those of one file.
 
 A program can read any of these with no import, and replace any of them with its own rules or data.
 A plug point is one that is meant to be replaced. `with` replaces it for one model only:
@@ -27,7 +26,11 @@ p_t_c = p_t_c_fallback;                          # another smoothing
 mine = score_bernoulli with term = term_by_gain; # feature selection in front of a classifier
 ```
 
-Each formula is derived from the rules, in terms of the nearest other entries."""
+Each section is one file. "Depends on" lists the inputs that a predicate needs, the plug points
+below it, and its parameters with their defaults. The formulas are derived from the rules, in
+[this notation](proofs.md#formulas). Only those that fit on a line are here: `pra dictionary NAME`
+prints any entry whole, with its optional inputs and its formula."""
+LONGEST_FORMULA = 125
 
 
 @click.command()
@@ -64,12 +67,13 @@ def _find(name: str) -> list[Entry]:
 
 
 def _by_file(chosen: list[Entry]) -> Iterable[tuple[str, Iterable[Entry]]]:
-    return groupby(chosen, lambda entry: f"{entry.module}.pd")
+    return groupby(chosen, lambda entry: entry.module)
 
 
 def _list(chosen: list[Entry]) -> Iterator[str]:
-    for file, group in _by_file(chosen):
-        yield "\n".join([file, *(f"  {_heading(x)}\n{_wrapped(x.doc, 6)}" for x in group)])
+    for name, group in _by_file(chosen):
+        lines = (f"  {_heading(x)}\n{_wrapped(x.doc, 6)}" for x in group)
+        yield "\n".join([f"{name}.pd", *lines])
 
 
 def _text(chosen: list[Entry]) -> Iterator[str]:
@@ -85,21 +89,30 @@ def _text(chosen: list[Entry]) -> Iterator[str]:
 
 def _markdown(chosen: list[Entry]) -> Iterator[str]:
     yield INTRODUCTION
-    rows = (
-        f"| `{file}` | {', '.join(f'[`{x.name}`](#{x.name.lower()})' for x in group)} |"
-        for file, group in _by_file(chosen)
-    )
-    yield "\n".join(["| file | predicates |", "|---|---|", *rows])
-    for file, group in _by_file(chosen):
-        yield f"## {file}"
-        for entry in group:
-            about = Description(entry)
-            yield f"### {entry.name}"
-            yield _wrapped(f"`{signature(entry)}`{_role(entry)}: {entry.doc}", 0)
-            if facts := about.facts:
-                yield "\n".join(f"- {what}: `{'`, `'.join(facts[what])}`" for what in facts)
-            if formula := about.formula:
-                yield f"```text\n{formula}\n```"
+    yield _wrapped(", ".join(f"[{name}](#{name})" for name, _ in _by_file(chosen)), 0)
+    for name, group in _by_file(chosen):
+        described = list(map(Description, group))
+        yield f"## {name}"
+        yield _wrapped(summary(name), 0)
+        yield "\n".join(
+            ["| predicate | meaning | depends on |", "|---|---|---|", *map(_row, described)]
+        )
+        formulas = (about.formula for about in described)
+        if short := [x for x in formulas if 0 < len(x) <= LONGEST_FORMULA and "\n" not in x]:
+            yield "\n".join(["```text", *short, "```"])
+
+
+def _row(about: Description) -> str:
+    entry, facts = about.entry, about.facts
+
+    def listed(heading: str, label: str = "") -> str:
+        names = [f"`{name.partition('(')[0]}`" for name in facts.get(heading, ())]
+        return label + ", ".join(names) if names else ""
+
+    meaning = " ".join(filter(None, [entry.doc, listed("also called", "Also called ")]))
+    needs = listed("inputs"), listed("plug points", "plug points "), listed("parameters")
+    cells = f"`{signature(entry)}`{_role(entry)}", meaning, "; ".join(filter(None, needs))
+    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
 
 
 def _heading(entry: Entry) -> str:

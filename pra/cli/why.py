@@ -4,8 +4,8 @@ import click
 
 import pra
 from pra import modelfile, saving
+from pra.cli import _model_inputs as raw
 from pra.cli import _options as options
-from pra.cli import _texts
 from pra.compiler.bag import Column
 from pra.why import why
 
@@ -14,8 +14,8 @@ from pra.why import why
 @options.program
 @click.argument("row", nargs=-1)
 @options.inputs
-@_texts.texts
-@_texts.text
+@raw.texts_option
+@raw.text_option
 @click.option("--top", type=click.IntRange(0), default=10, help="How many reasons; by default 10.")
 @options.query
 @options.params
@@ -50,7 +50,7 @@ def command(
         compiled = pra.compile(source, params=params, output=query, threads=threads)
         model, data = compiled.bind(**data), {}
     if texts is not None:
-        data = _texts.beside(data, _texts.testing(model, texts, text, reading))
+        data = raw.beside(data, raw.testing_from(model, texts, text, reading))
     columns = model(**data).bag.columns
     constants = list(map(_constant, row, columns)) if len(row) == len(columns) else row
     click.echo(why(model, constants, top, data))

@@ -52,6 +52,18 @@ def test_naive_bayes(alpha):
     assert best == pytest.approx(expected * (expected == expected.max(axis=0)))
 
 
+@pytest.mark.parametrize("one, other", [("score_nb", "p_c_d_bayes"), ("p_c_d_bayes", "score_nb")])
+def test_a_predicate_is_replaced_under_both_its_names(one, other):
+    usual = matrix("?- score_nb;", (3, 4))
+    mine = f"7 {one}(0, 0); "
+    for query in (f"?- {other};", "?- best_nb;"):
+        assert matrix(mine + query, (3, 4))[0].tolist() == [7, 0, 0, 0]
+    copy = f"7 mine(0, 0); q = best_nb with {one} = mine; ?- q;"
+    assert matrix(copy, (3, 4)).sum() == 7
+    built_on = f"h(C, D) :- {other}(C, D); 2 {one}(C, D) :- h(C, D); ?- {one};"
+    assert matrix(built_on, (3, 4)) == pytest.approx(2 * usual)
+
+
 def test_empty_and_unknown_documents_get_the_priors():
     labels = [((0, 0), 1), ((1, 1), 1), ((2, 1), 1), ((3, 1), 1)]
     data = {"part_of": labels, "test_term": [((99, 0), 1)], "test_doc": [((1,), 1)]}

@@ -72,7 +72,9 @@ def test_search_writes_a_run_and_measures_it():
 
 
 def test_a_language_models_run_has_logarithms():
-    line = run(f"search docs.csv '{'snow ' * 2000}' --model lm_dirichlet --set mu=6 --hits 1").stdout
+    line = run(
+        f"search docs.csv '{'snow ' * 2000}' --model lm_dirichlet --set mu=6 --hits 1"
+    ).stdout
     assert line.split()[2] == "x"
     assert float(line.split()[4]) == pytest.approx(2000 * np.log(2 / 7))
 
@@ -119,11 +121,13 @@ def test_classify_reports_and_plots():
     assert re.search(rf"\(micro\) +{accuracy} +{accuracy} +{accuracy} +16", printed)
     assert "kappa" in printed and "<svg" in Path("curve.svg").read_text()
     assert ".png" in run("classify example --plot curve.txt", 2).stderr
+    Path("old.csv").write_text("label,text\nwet,rain\ndry,sun\n")
+    assert "with labels" in run("classify old.csv --test queries.csv --report", 2).stderr
 
 
 def test_paper_prints_both_tables(monkeypatch):
     example = datasets.load("example")
-    monkeypatch.setattr(datasets, "load", lambda name, source: example)
+    monkeypatch.setattr(datasets, "load", lambda name, source=None: example)
     printed = run("paper --singles 2").stdout
     assert len(re.findall(r"\d\.\d\d \(\d\d\.\d\d\)", printed)) == 48
     assert len(re.findall(r"(?m)^\| score_", printed)) == 4

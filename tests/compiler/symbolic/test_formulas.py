@@ -36,6 +36,17 @@ def test_nearest_neighbours_read_as_equations_3_and_4():
     )
 
 
+def test_pi_keeps_its_name_and_its_value():
+    formula = pra.compile("q(X) :- r SUM(X) = V & {sqrt(2 * pi * V)};").formula()
+    assert str(formula) == "q(x) = sqrt(2 * pi * r(x))"
+    assert r"\pi" in sympy.latex(formula)
+    assert float(evaluate(formula, {"r": [(("a",), 2)]})["a",]) == pytest.approx(3.5449077018)
+
+
+def test_given_predicates_keep_their_index_names():
+    assert lines("?- chi2;", given=["chi2_class"])[0].startswith("chi2(t) = max{c")
+
+
 def test_rule_by_rule_or_inlined():
     text = "h SUM(Y) :- s(Y, Z); q(X) :- r(X, Y) & h(Y);"
     assert lines(text, inline=False) == ["q(x) = sum{y} h(y) * r(x, y)", "h(y) = sum{z} s(y, z)"]

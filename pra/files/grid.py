@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 FORMULA = r"'*[=+\-@\t\r]"
 NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 _COMMA_NUMBER = r"[-+]?[\d.]*,\d+([eE][-+]?\d+)?"
+_GROUPED = r"[-+]?\d{1,3}([,'\s]\d{3})+([.,]\d+)?"
 # A column of words may well hold its own heading.
 _HEADINGS = {"term", "word", "token", "doc", "document", "class", "label", "category", "topic"}
 _HEADINGS |= {"text", "name", "id", "item", "value", "query", "tag", "key"}
@@ -119,8 +120,13 @@ def _with_decimal_points(
         or not (commas := column.str.contains(",", literal=True)).any()
     ):
         return column
-    if not column.str.contains(f"^({NUMBER}|{_COMMA_NUMBER})$").all():
+    if not column.str.contains(f"^({NUMBER}|{_COMMA_NUMBER}|{_GROUPED})$").all():
         return column
+    if len(grouped := (~column.str.contains(f"^({NUMBER}|{_COMMA_NUMBER})$")).arg_true()):
+        raise Error(
+            f"{table.place(grouped[0])}: {column[grouped[0]]} has marks between thousands",
+            fix="Write the number without them. To keep it as text, pass --no-decimal-comma.",
+        )
     if not options.decimal_comma:
         row = commas.arg_true()[0]
         raise Error(

@@ -97,6 +97,8 @@ def test_mixed_line_ends_merge_no_rows(read):
         ("My terms,,\n" + CLEAN, "line 1: column 2 has no heading.*--skip-lines"),
         ("# note\n" + CLEAN, "--comment"),
         ("a;b;weight\nx;y;0,5\n", "line 2: 0,5.*--decimal-comma"),
+        ('a,b\nx,7\ny,"1,200.5"\n', "line 3: 1,200.5 has marks between thousands"),
+        ("a;b\nx;0,5\ny;1 200,5\n", "line 3: 1 200,5 has marks between thousands"),
         ("1,2\n3,4\n", "line 1: the first row looks like data.*--no-header"),
         ("rain,d1\nsun,d2\n", "--no-header"),
         ("spam,buy\nspam,now\n", "--no-header"),

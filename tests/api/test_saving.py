@@ -1,5 +1,7 @@
 import mmap
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -81,6 +83,17 @@ def test_a_failed_save_leaves_the_old_model(monkeypatch):
     with pytest.raises(pra.Error, match="No space"):
         pra.compile("r :- a;").bind().save("m")
     assert os.listdir() == ["m"]
+    assert sport(pra.load("m")) == expected()
+
+
+def test_a_kill_while_saving_leaves_the_old_model():
+    trained().save("m")
+    script = """
+import os, pra, signal
+os.fsync = lambda _: os.kill(os.getpid(), signal.SIGKILL)
+pra.load("m").update(term=[("rate", 3)], part_of=[(3, "sport")]).save("m")
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == -9
     assert sport(pra.load("m")) == expected()
 
 

@@ -1,4 +1,8 @@
-"""Ordinary inputs that have broken similar tools."""
+"""Ordinary inputs that have broken similar tools.
+
+Those about attributes are in api/tables/test_table_classifier.py, and those about the machine in
+test_sharing.py and kernels/test_jit.py.
+"""
 
 import math
 import os
@@ -159,3 +163,9 @@ def test_a_variable_twice_in_one_atom():
     assert dict(pra.compile("r(X) :- e(X, X);")(e=edges)) == {("a",): 1, ("c",): 1}
     fewer = pra.compile("r(X) :- n(X) & e(X, X);")(e=edges, n=["a", "b"])
     assert dict(fewer) == {("a",): 1}
+
+
+def test_a_chain_of_ten_thousand_edges():
+    edges = [(n, n + 1) for n in range(10_000)]
+    rules = "path MAX(X, Y) :- edge(X, Y); path(X, Z) :- path(X, Y) & edge(Y, Z); ?- path(0, Y);"
+    assert sorted(row[-1] for row, _ in pra.compile(rules)(edge=edges)) == list(range(1, 10_001))

@@ -1,11 +1,14 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numba
 import numpy as np
 import pytest
 
+import pra
+from pra.kernels import jit
 from pra.kernels.jit import Kernel
 
 SOURCE = "def last(xs):\n    return xs[-1] + 1\n"
@@ -79,3 +82,9 @@ def test_two_processes_compile_at_once_and_a_later_one_compiles_nothing():
     assert all(each.startswith("[((), 3.0)] ") for each in both)
     assert "compiled" in "".join(both)
     assert start().communicate()[0] == "[((), 3.0)] cached\n"
+
+
+def test_nothing_is_cached_in_the_install_so_it_may_be_read_only(cache):
+    assert list(pra.compile("s() :- a(_) = W & {sqrt(W) + 6};")(a=["x"])) == [((), 7)]
+    assert list(cache.rglob("*.nbc"))
+    assert not list(Path(jit.__file__).resolve().parent.rglob("*.nb?"))

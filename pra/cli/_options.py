@@ -118,6 +118,12 @@ inputs = click.option(
     callback=_pairs,
     help="Rows for a predicate; - is standard input.",
 )
+samples = click.option(
+    "--samples",
+    type=click.IntRange(1),
+    help="Estimate a PROB result from so many worlds. Each row ends in its 95% interval.",
+)
+seed = click.option("--seed", type=click.IntRange(0), default=0, help="For --samples.")
 threads = click.option("--threads", type=click.IntRange(1), help="By default, one for each core.")
 output = click.option("-o", "--output", metavar="FILE", help="Write here, whole or not at all.")
 output_format = click.option(

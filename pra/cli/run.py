@@ -17,6 +17,8 @@ from pra.compiler.frontend import report
 @options.output_format
 @options.output
 @options.threads
+@options.samples
+@options.seed
 @options.reading
 def command(
     program: str,
@@ -26,6 +28,8 @@ def command(
     format: str | None,
     output: str | None,
     threads: int | None,
+    samples: int | None,
+    seed: int,
     reading: dict[str, Any],
 ) -> None:
     """Run a program and print its result, ranked.
@@ -40,5 +44,8 @@ def command(
     with step("reading"):
         data = options.read_inputs(inputs, reading)
     with step("running"):
-        result = compiled(**data).ranked()
+        if samples:
+            estimate = compiled.estimate(samples, seed, **data)
+            click.echo(f"{estimate.heading} in the last two columns", err=True)
+        result = estimate.with_intervals() if samples else compiled(**data).ranked()
     files.write(result, output, format, name)

@@ -115,7 +115,8 @@ class Kernel:
     def _through_cache(self, signature: tuple[Any, ...]) -> Any:
         import numba
 
-        identity = repr((self.source, signature, numba.__version__, numba.config.BOUNDSCHECK))
+        checked = numba.config.BOUNDSCHECK  # type: ignore[attr-defined]
+        identity = repr((self.source, signature, numba.__version__, checked))
         name = "k" + blake2b(identity.encode() + _library_digest(), digest_size=12).hexdigest()
         try:
             path = cache_folder() / name / "kernel.py"

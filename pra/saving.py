@@ -4,6 +4,7 @@ Kernels check no bounds, so nothing in a file is believed, whatever its checksum
 """
 
 import os
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -68,8 +69,12 @@ def _record(relation: Relation, arrays: list[Array]) -> dict[str, Any]:
     """The relation for the header. Its numbers go into `arrays`, and are named by their place."""
 
     def stored(array: Array | None) -> Any:
-        if array is None or array.dtype == object:
-            return None if array is None else array.tolist()
+        if array is None:
+            return None
+        if array.dtype == object:
+            if not _is_unicode(texts := array.tolist()):
+                raise Error("cannot save a constant that is not valid Unicode")
+            return texts
         arrays.append(array)
         return len(arrays) - 1
 
@@ -132,7 +137,7 @@ def _column(record: Any, size: int, arrays: Sequence[Array]) -> Column:
 
 def _labels(record: Any, arrays: Sequence[Array]) -> Array | None:
     if isinstance(texts := record.get("labels"), list):
-        if set(map(type, texts)) - {str}:
+        if set(map(type, texts)) - {str} or not _is_unicode(texts):
             raise Damaged("a label is not text")
         labels, distinct = np.array(texts, object), len(set(texts))
     elif (numbers := _array(record, "labels", "iuf", arrays)) is not None:
@@ -142,6 +147,10 @@ def _labels(record: Any, arrays: Sequence[Array]) -> Array | None:
     if distinct < len(labels):
         raise Damaged("a label occurs twice")
     return labels
+
+
+def _is_unicode(texts: list[str]) -> bool:
+    return not re.search(r"[\ud800-\udfff]", "".join(texts))
 
 
 def _array(record: Any, name: str, kinds: str, arrays: Sequence[Array]) -> Array | None:

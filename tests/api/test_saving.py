@@ -86,6 +86,16 @@ def test_a_failed_save_leaves_the_old_model(monkeypatch):
     assert sport(pra.load("m")) == expected()
 
 
+def test_half_a_character_is_neither_saved_nor_loaded():
+    with pytest.raises(pra.Error):
+        pra.compile("r(X) :- a(X);").bind(a=["\ud800"]).save("m")
+    header, arrays = modelfile.read(FORMAT_1)
+    header["relations"]["part_of"]["columns"][1]["labels"][0] = "\ud800"
+    modelfile.write("m", header, arrays)
+    with pytest.raises(pra.Error, match="not text"):
+        pra.load("m")
+
+
 def test_a_kill_while_saving_leaves_the_old_model():
     trained().save("m")
     script = """

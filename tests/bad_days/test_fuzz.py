@@ -88,7 +88,7 @@ def test_models_with_a_right_checksum(seed, tmp_path, monkeypatch):
         modelfile.write(tmp_path / "m", header, arrays)
         try:
             model = pra.load(tmp_path / "m")
-            new = pra.Relation.from_texts(["Goal"], tokeniser=model.tokenisers["term"])
+            new = pra.Relation.from_texts(["Goal"], tokeniser=model.tokenisers.get("term"))
             assert not np.isnan(model(test_term=new).to_polars()["weight"].to_numpy()).any()
         except pra.Error:
             refused += 1

@@ -112,10 +112,10 @@ def spread(
             for at in range(first, last):
                 node = found[at]
                 change = waiting[node]
-                if change > 0.0:
+                if change != 0.0:
                     waiting[node] = 0.0
                     totals[at] += change
-                    peaks[at] = max(peaks[at], change)
+                    peaks[at] = max(peaks[at], abs(change))
                     for edge in range(offsets[node], offsets[node + 1]):
                         waiting[targets[edge]] += change * weights[edge]
         for at in range(first, last):

@@ -62,7 +62,7 @@ class Events:
         return self.worlds(self.holds(replace(selection, goals=tuple(goals)), predicate.name, site))
 
     def holds(self, node: Node, name: str, site: Site) -> Recur:
-        """A member for a member, or for the selections and projections that an atom makes of one."""
+        """The member itself, or a new one for an atom's selection and projection of it."""
         if isinstance(node, Recur):
             return node
         assert isinstance(node, Join)

@@ -122,7 +122,7 @@ class Worlds(System):
     """Each row weighs the probability that it holds.
 
     The events are the bases' rows, and each match of a rule, with the rule's `weight` as its
-    probability. A goal on a member must hold, or with a `default` must not; other goals are certain.
+    probability. A goal on a member must hold, or with a `default` must not. The rest are certain.
     """
 
     sampling: Sampling | None = None

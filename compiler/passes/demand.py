@@ -98,7 +98,8 @@ def _narrow_worlds(node: Worlds, wanted: Mapping[int, Node]) -> Worlds:
 def _narrow_fixpoint(node: Fixpoint, wanted: Mapping[int, Node], context: Context) -> Node:
     member, found = node.members[0], as_walk(node)
     if found and (carried := {at: x for at, x in wanted.items() if at != found.column}):
-        return walking(node, member, replace(found, starts=_selected(found.starts, carried)))
+        found = replace(found, starts=_selected(found.starts, carried))
+        return walking(node, member, found, once=True)
     # Walking backwards may meet a cycle that diverges, and that no start leads to.
     if found and traits(node).nonnegative and not context.cautious:
         return _backwards(node, found, wanted[found.column])

@@ -33,7 +33,11 @@ def walks(node: Node, context: Context) -> Node:
     return node
 
 
-def walking(like: Fixpoint, member: Member, walk: Walk) -> Fixpoint:
+def walking(like: Fixpoint, member: Member, walk: Walk, once: bool = False) -> Fixpoint:
+    """`once` says that the carried column has one value, so that there is one search."""
+    if traits(like).unit and (once or member.rows.arity == 1):
+        walk = replace(walk, steps=_unmerged(walk.steps))
+
     def at(place: str) -> tuple[str, ...]:
         return tuple(place if n == walk.column else "Start" for n in range(member.rows.arity))
 
@@ -41,6 +45,16 @@ def walking(like: Fixpoint, member: Member, walk: Walk) -> Fixpoint:
     rule = Join(goals, at("To"), call("*", Var("w"), Var("step")), rule=member.rules[0].rule)
     member = replace(member, base=walk.starts, rules=(rule,))
     return replace(like, members=(member,), output=member.rows, moves=walk.column)
+
+
+def _unmerged(steps: Node) -> Node:
+    """One search passes over a repeated edge more cheaply than merging could remove it."""
+    match steps:
+        case Aggregate(input=below) if steps.aggregator.idempotent and traits(below).unit:
+            return below
+        case Join(goals=(Goal(default=None) as goal,)):
+            return steps.with_children((_unmerged(goal.source),))
+    return steps
 
 
 def as_walk(node: Fixpoint) -> Walk | None:

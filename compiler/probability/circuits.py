@@ -19,6 +19,8 @@ Stratum = dict[int, list[Clause]]
 # The strata, lowest first; the probability of each coin; and the atoms that are asked for.
 Problem = tuple[list[Stratum], list[float], list[int]]
 
+_DEEPEST = 200
+
 
 def least_model(problem: Problem, coin: Callable[[int], Any], true: Any, false: Any) -> list[Any]:
     """Where the atoms that are asked for hold. Values have `&`, `|`, `~` and `==`."""
@@ -58,7 +60,9 @@ def probabilities(problem: Problem) -> list[float]:
     from pysdd.sdd import SddManager, Vtree
 
     chances = problem[1]
-    manager = SddManager.from_vtree(Vtree(len(chances), vtree_type="balanced"))
+    # A chain of decisions makes far fewer nodes on paths and joins, but is as deep as it is long.
+    shape = "right" if len(chances) <= _DEEPEST else "balanced"
+    manager = SddManager.from_vtree(Vtree(len(chances), vtree_type=shape))
     roots = least_model(problem, manager.literal, manager.true(), manager.false())
     # One pass serves all roots, where the library's own count would take one for each.
     known = {manager.true().id: 1.0, manager.false().id: 0.0}

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from importlib.util import find_spec
+from tempfile import TemporaryFile
 from time import monotonic
 
 import numpy as np
@@ -92,18 +93,21 @@ def _exact(parts: list[Problem], meter: _Meter) -> list[list[float]]:
 
 
 def _in_worker(parts: list[Problem], meter: _Meter) -> list[list[float]]:
-    task: bytes | None = marshal.dumps((min(meter.budget.prob_seconds, 1e6), parts))
     pipe, command = subprocess.PIPE, [sys.executable, "-P", circuits.__file__]
-    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe) as worker:
+    with TemporaryFile() as task:  # `communicate` stops feeding a pipe at its first timeout
+        marshal.dump((min(meter.budget.prob_seconds, 1e6), parts), task)
+        task.seek(0)
+        worker = subprocess.Popen(command, stdin=task, stdout=pipe, stderr=pipe)
+    with worker:
         try:
             while True:
                 with suppress(subprocess.TimeoutExpired):
-                    answer, complaint = worker.communicate(task, _POLL)
+                    answer, complaint = worker.communicate(timeout=_POLL)
                     break
-                task = None
                 meter.check(worker.pid)
         finally:
             worker.kill()
+            worker.wait()
     if worker.returncode:
         cause = complaint.decode(errors="replace").strip().rpartition("\n")[2]
         fault = f"failed in the model counter ({cause or f'status {worker.returncode}'})"

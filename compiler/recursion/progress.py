@@ -12,7 +12,7 @@ from pra.compiler.runtime.faults import ArithmeticFault, memory_error
 # A sum is done when no row's change, times the rounds so far, is more than this share of it.
 # The slower it converges, the more is still to come, and the more rounds it has taken.
 TOLERANCE = 5e-10
-FIRST_WINDOW = 8  # rounds
+_FIRST_WINDOW = 8  # rounds
 _UNCHECKED = 1 << 28  # bytes
 
 _FIXES = {
@@ -30,7 +30,7 @@ class Progress:
 
     def __init__(self, node: Fixpoint) -> None:
         self.node, self.rounds = node, 0
-        self._window_end = FIRST_WINDOW
+        self._window_end = _FIRST_WINDOW
         self._peaks: Sequence[Array] = ()
 
     def advance(self, rounds: int, allowance: int) -> bool:
@@ -52,6 +52,10 @@ class Progress:
         if changed and all((now[: len(before)] >= before - 1e-9).all() for before, now in pairs):
             raise self.diverges()
         self._peaks, self._window_end = peaks, 2 * self._window_end
+
+    def forget(self) -> None:
+        """After a jump, changes no longer compare with the earlier ones."""
+        self._peaks = ()
 
     def diverges(self) -> ArithmeticFault:
         fix = _FIXES[self.node.aggregator.name]

@@ -9,7 +9,8 @@ from pra.compiler.bag import Array
 from pra.compiler.ir.aggregators import MAX, SUM
 from pra.compiler.ir.systems import Fixpoint
 from pra.compiler.ir.traits import traits
-from pra.compiler.recursion.progress import FIRST_WINDOW, TOLERANCE, Progress
+from pra.compiler.recursion.jumps import Jumps
+from pra.compiler.recursion.progress import TOLERANCE, Progress
 from pra.compiler.runtime.faults import overflow_error
 from pra.compiler.runtime.table import Table
 from pra.kernels.jit import Kernel
@@ -18,6 +19,7 @@ from pra.kernels.threads import run_each, slices
 
 _ROOM = 1 << 22  # rows that one call of a kernel may write
 _WORTH_A_THREAD, _LONGEST_PIECE = 200_000, 50_000_000  # steps
+_SWEEPS = 3  # between two looks at a sum's progress
 
 
 class Search:
@@ -92,7 +94,7 @@ class Search:
 
     def _sums(self) -> Table:
         runs, found = self._search(reach, lambda: (), [np.uint32])
-        self.progress.check_memory(len(found), 48)
+        self.progress.check_memory(len(found), 96)
         residues, totals, peaks = np.zeros((3, len(found)))
         shifts = runs[:-1].astype(np.intp) - self.seed_offsets[:-1]
         places = np.arange(self.starts.size) + np.repeat(shifts, np.diff(self.seed_offsets))
@@ -100,7 +102,7 @@ class Search:
         offsets = self.steps.part("offsets", (0,))
         offsets = np.pad(offsets, (0, max(0, self.width + 1 - len(offsets))), "edge")
         graph = offsets, self.steps.part("column", (0,), 1), self.steps.part("terms", (0,), False)
-        sweeps = FIRST_WINDOW if self.steps.size * FIRST_WINDOW < _LONGEST_PIECE else 1
+        sweeps = _SWEEPS if self.steps.size * _SWEEPS < _LONGEST_PIECE else 1
         work = sweeps * (self.work + len(found))
         count = max(min(work // _WORTH_A_THREAD, self.threads), min(work // _LONGEST_PIECE, 4096))
 
@@ -108,12 +110,17 @@ class Search:
             state = np.empty(self.width), residues, totals, peaks
             spread(8 * work, *bounds, sweeps, runs, found, *graph, *state)
 
+        jumps = Jumps(totals, residues)
         while True:
             run_each(sweep, slices(self.count, count), self.threads)
             if not (np.isfinite(totals).all() and np.isfinite(residues).all()):
                 raise self.progress.diverges()
-            negligible = totals * (TOLERANCE / (self.progress.rounds + sweeps))
-            if (residues <= negligible).all():
+            if jumps.take():
+                self.progress.forget()
+            negligible = totals * (
+                TOLERANCE / (self.progress.rounds + sweeps * (1 + 4 * jumps.longest))
+            )
+            if (np.abs(residues) <= negligible).all():
                 return self._table(runs, found, totals + residues)
             if self.progress.advance(sweeps, self.width):
                 sizes = np.log2(peaks, out=np.full(len(peaks), -np.inf), where=peaks > negligible)

@@ -13,7 +13,7 @@ from pra.compiler.bag import Bag
 from pra.compiler.ir.estimates import Estimates, Size
 from pra.compiler.ir.nodes import Input, Named, Node, Rows, Traits, Union, transform, walk
 from pra.compiler.ir.plan import Plan
-from pra.compiler.ir.systems import types_in_systems
+from pra.compiler.ir.systems import Worlds, types_in_systems
 from pra.compiler.passes import optimise
 from pra.compiler.passes.context import Context
 from pra.compiler.runtime.evaluator import Evaluator, Event, Schedule
@@ -57,6 +57,10 @@ class Executable:
     def joined(self) -> set[tuple[Place, Place]]:
         return joined_columns(self.plan.root)
 
+    @cached_property
+    def _has_worlds(self) -> bool:
+        return any(isinstance(node, Worlds) for node in walk(self.plan.root))
+
     def bind(self, data: Mapping[str, Bag], log: list[Event] | None = None) -> "Bound":
         universe = self.universe.copy()
         return Bound(self, self.load(data, universe), universe, log)
@@ -70,6 +74,8 @@ class Executable:
 
     def load(self, data: Mapping[str, Bag], universe: Universe) -> dict[str, Table]:
         ports = self.plan.inputs
+        if self._has_worlds:  # with no weights, PROB is ordinary Datalog
+            data = {name: _without_ones(bag) for name, bag in data.items()}
         return {
             name: universe.load(bag, (ports.get(name) or self.plan.optional[name]).node.types, name)
             for name, bag in sorted(data.items(), key=lambda item: -item[1].size)
@@ -109,6 +115,11 @@ class Executable:
         below = walk(root, *checks[1], stop=lambda node: not context.varies(node))
         fixed = [node for node in below if not context.varies(node)]
         return Strategy(root, inputs, checks, fixed, list(dict.fromkeys(context.remarks)))
+
+
+def _without_ones(bag: Bag) -> Bag:
+    is_unit = bag.weights is not None and (bag.weights == 1).all()
+    return replace(bag, weights=None) if is_unit else bag
 
 
 def _shape(tables: Mapping[str, Table]) -> Shape:
@@ -181,7 +192,7 @@ class Bound:
         return known[key]
 
     def _prepare(self, strategy: Strategy, cautious: bool, log: list[Event] | None) -> bool:
-        """Computes, once, the part of a strategy that no call changes; False if it does not hold."""
+        """Computes, once, what no call changes. False if the strategy does not hold."""
         if id(strategy) not in self._ready:
             with self._lock:
                 inputs = {strategy.inputs[name].digest: t for name, t in self.inputs.items()}

@@ -30,7 +30,8 @@ def summary(step: Step) -> str:
 
 def sources(phase: str, events: Sequence[Event]) -> str:
     return "\n".join(
-        f"# {phase}, kernel {number} of {len(events)}: {title(event.step)}\n{event.step.kernel.source}"
+        f"# {phase}, kernel {number} of {len(events)}: {title(event.step)}\n"
+        + event.step.kernel.source
         for number, event in enumerate(events, 1)
     )
 

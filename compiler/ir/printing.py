@@ -128,7 +128,7 @@ def _describe(node: Node, labels: Mapping[Node, str]) -> list[str]:
 
 def _members(system: System, labels: Mapping[Node, str]) -> Iterator[str]:
     """A line for each base and rule. `@` marks the predicates that are solved together."""
-    inside = {**labels, **{member.rows: f"@{member.name}" for member in system.members}}
+    inside = {**labels, **{rows: f"@{x.name}" for rows, x in system.by_rows.items()}}
     for member in system.members:
         start = f"  @{member.name} has "
         if member.base:

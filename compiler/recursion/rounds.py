@@ -122,7 +122,7 @@ class Rounds:
                     raise ArithmeticFault(
                         f"recursive {self.node.aggregator.name} cannot multiply a derivation of"
                         f" `{self.node.output.name}` by a negative weight",
-                        rule.rule and rule.rule.site,
+                        rule.rule.site if rule.rule else None,
                         "To add costs along a path, multiply by {exp(-Cost)} and take the log.",
                     )
 

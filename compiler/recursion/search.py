@@ -36,7 +36,7 @@ class Search:
         whole = np.array([0, starts.size], np.uint32)
         self.seed_offsets = starts.part("offsets", self.keys) if self.keys else whole
         self.count = len(self.seed_offsets) - 1
-        self.work = np.count_nonzero(np.diff(self.seed_offsets)) * steps.size + self.count
+        self.work = int(np.count_nonzero(np.diff(self.seed_offsets))) * steps.size + self.count
 
     def solve(self) -> Table | None:
         """None where the weights do not suit a search."""
@@ -75,10 +75,10 @@ class Search:
         room = self.width + 1 + min(self.work + self.starts.size, max(_ROOM, self.width))
 
         def search(bounds: tuple[int, int]) -> list[list[Array]]:
-            (lo, hi), pieces = bounds, []
+            (lo, hi), pieces = bounds, list[list[Array]]()
             arguments = *seeds, *graph, *more(), runs[1:], np.zeros(self.width, np.uint32)
             while not pieces or (lo < hi and not stop.is_set()):
-                results = [np.empty(room, dtype) for dtype in dtypes]
+                results: list[Array] = [np.empty(room, dtype) for dtype in dtypes]
                 lo, size = kernel(self.work, lo, hi, *arguments, *results)
                 pieces.append([array[:size] for array in results])
                 held[0] += size

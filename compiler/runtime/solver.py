@@ -17,6 +17,8 @@ from pra.compiler.runtime.table import Table
 if TYPE_CHECKING:
     from pra.compiler.runtime.evaluator import Evaluator, Schedule
 
+_SMALL = 9  # tables with fewer than 2 ** 9 rows share a plan
+
 
 class Solver:
     def __init__(self, node: System) -> None:
@@ -55,8 +57,8 @@ class Subroutine:
         self.operands = {digest: run.tables[digest] for digest in solver.operands}
 
     def __call__(self, node: Node, given: Mapping[str, Table]) -> Table:
-        # Planning again pays only when sizes have changed a great deal.
-        key = node.digest, *[table.size.bit_length() // 6 for table in given.values()]
+        # A plan also says how to cut the work for threads and Ctrl-C, so it must follow the sizes.
+        key = node.digest, *[(table.size >> _SMALL).bit_length() for table in given.values()]
         known, tables = self.schedules.get(key), {**self.operands, **given}
         log = None if known else self.run.log
         run = replace(self.run, tables=tables, lasting=self.operands, log=log)

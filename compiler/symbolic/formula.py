@@ -51,7 +51,7 @@ def _write(
         root = opened.bodies.get(root.input.name, root)
     members = {body: name for name, body in opened.bodies.items()}
     below = nodes.walk(*members, root, stop=lambda node: node in undefined and node != root)
-    order = list(below)[::-1]
+    order = list(dict.fromkeys([root, *reversed(list(below))]))
     others = [x for x in order if x not in undefined and x not in members]
     names = members | predicate_names(others, root, *members, taken=undefined.values())
     names.setdefault(root, tidy.unused("result", [getattr(x, "name", "") for x in order]))

@@ -107,6 +107,8 @@ def test_formulas_are_the_defining_equations():
         "(x, y) in Path  iff  (x, y) in Edge or (exists z: (z, y) in Edge and (x, z) in Path)",
         "(x1, x2) in Edge  iff  (x1, x2) in edge and coin1(x1, x2) ~ edge(x1, x2)",
     ]
+    mutual = pra.compile("a SUM; 0.5 a :- b; b SUM :- a; ?- b;").formula()
+    assert str(mutual).splitlines() == ["b() = a()", "a() = 1 + (1/2) * b()"]
     for formula in (sums, worlds):
         with pytest.raises(pra.Error, match="recursion or PROB"):
             proofs.evaluate(formula, {"edge": [((1, 2), 0.5)]})

@@ -29,7 +29,8 @@ QUERIES = ["p(X, Y)", "p(0, Y)", "p(X, 1)", "p(0, 1)", "p(X, X)"]
 
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("aggregator", ["", "MAX", "MIN", "SUM"])
-def test_shape(shape, aggregator):
+def test_shape(shape, aggregator, monkeypatch):
+    monkeypatch.setenv("PRA_JIT", os.environ.get("PRA_JIT", "never"))  # compiling all is slow
     random = Random(shape + aggregator)
     rules = f"p AGGREGATOR(X, Y) :- e(X, Y); {SHAPES[shape]}"
     if not aggregator or aggregator == "MIN":  # Datalog has no weights, and MIN's must not shrink

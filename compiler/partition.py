@@ -4,7 +4,7 @@ Updates treat the new rows as one more piece; batches and workers each hold some
 cut on a key column, so that all rows with one key are in one piece, or else anyhow.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -64,7 +64,7 @@ def divide(
 ) -> Division:
     """`keys` gives the inputs that come in pieces, each with its key column. Other inputs are
     shared, but for the `later` ones (and predicates of those names), which no piece has."""
-    divider = _Divider(keys, coded)
+    divider = Divider(keys, coded)
     context = Context(Estimates({}), {}, later, cautious=True)
     done: dict[Node, Node | None] = {}  # None for what is still to be divided
     for node in walk(root, stop=lambda node: not isinstance(node, _ALGEBRA)):
@@ -87,7 +87,9 @@ def plan_of(root: Node, like: Plan) -> Plan:
     return replace(like, root=root, inputs=inputs)
 
 
-class _Divider:
+class Divider:
+    """Says where each node can be computed, and collects the parts that the rest reads."""
+
     def __init__(self, keys: Mapping[str, int | None], coded: Collection[int]) -> None:
         self.keys, self.coded = keys, coded
         self.parts: dict[Node, Part] = {}
@@ -105,7 +107,7 @@ class _Divider:
         below = [self._places[child] for child in node.children]
         if all(place == "shared" for place in below):
             return "shared"
-        if "whole" in below:
+        if "whole" in below or not isinstance(node, _ALGEBRA):
             return "whole"
         if isinstance(node, Join):
             return self._of_join(node)
@@ -141,7 +143,7 @@ class _Divider:
                 case "shared":
                     done[node] = node
                 case "whole":
-                    done[node] = self._merged(node, done)
+                    done[node] = self._merged(node, done.__getitem__)
                 case Local(key):
                     done[node] = self._rows(node, key)
         return done[root]
@@ -167,13 +169,16 @@ class _Divider:
                     return split.rejoined(SUM) if split.others else join
         return join
 
-    def _merged(self, node: Node, done: Mapping[Node, Node]) -> Node:
-        """A node that needs all pieces, reading as little of each as its laws allow."""
+    def _merged(self, node: Node, read: Callable[[Node], Node]) -> Node:
+        """A node that needs all pieces, reading as little of each as its laws allow.
+
+        `read` gives all the rows of a node below it.
+        """
         if isinstance(node, Aggregate) and node.aggregator.regroups and not node.takes_states:
             sides = [
                 self._regrouped(replace(node, input=side, gives_states=False))
                 if isinstance(self.place(side), Local)
-                else done[side]
+                else read(side)
                 for side in (
                     (node.input,) if self.place(node.input) != "whole" else branches(node.input)
                 )
@@ -187,7 +192,7 @@ class _Divider:
                 return replace(node, input=rows, takes_states=True)
             if node.limit:
                 return replace(node, input=self._regrouped(node))
-        return node.with_children(tuple(done[child] for child in node.children))
+        return node.with_children(tuple(map(read, node.children)))
 
     def _regrouped(self, node: Aggregate | Rank) -> Input:
         rows = self._input(node)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from pra.compiler.errors import Error
 from pra.model import Model
+from pra.pieces import scan
 from pra.program import Program, compile
 from pra.relation import Relation
 
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
     from pra.saving import load
     from pra.tables import from_table
 
-__all__ = ["Error", "Model", "Program", "Relation", "compile", "from_table", "load"]
+__all__ = ["Error", "Model", "Program", "Relation", "compile", "from_table", "load", "scan"]
 
 # Imported on use, which keeps `import pra` quick.
 _HOMES = {"from_table": "pra.tables", "load": "pra.saving"}

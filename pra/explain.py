@@ -10,11 +10,12 @@ from pra.compiler.runtime.evaluator import Event
 from pra.compiler.runtime.executable import Executable
 from pra.compiler.runtime.explain import methods, sources, updates
 from pra.convert import to_bag
+from pra.pieces.planning import describe, sampled
 
 if TYPE_CHECKING:
     from pra.program import Program
 
-STAGES = ("algebra", "methods", "optimised", "source", "updates")
+STAGES = ("algebra", "methods", "optimised", "source", "updates", "pieces")
 
 
 def explain(program: "Program", stage: str | None, data: Mapping[str, Any]) -> str:
@@ -22,6 +23,9 @@ def explain(program: "Program", stage: str | None, data: Mapping[str, Any]) -> s
         raise Error(f"there is no stage {stage!r}", fix=f"Choose from {', '.join(STAGES)}.")
     plan = program.plan(data)
     texts = {"algebra": show(plan.root)}
+    if stage in (None, "pieces"):
+        texts["pieces"] = describe(plan, data)
+    data = sampled(plan, data)
     # Inputs without data are what each call gives. With no data at all, the dictionary's
     # convention says which those are.
     later = [n for n in plan.inputs if n not in data and (data or n.startswith("test_"))]

@@ -2,8 +2,8 @@
 
 import os
 import warnings
-from collections.abc import Collection, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Collection, Mapping
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from pra.compiler.bag import Bag
 from pra.compiler.errors import Error
@@ -11,10 +11,14 @@ from pra.compiler.ir.plan import Port
 from pra.compiler.runtime.executable import Bound
 from pra.convert import to_bag
 from pra.learning import Learning
+from pra.pieces import is_in_pieces
 from pra.relation import Relation
 
 if TYPE_CHECKING:
+    from pra.pieces.model import Spread
     from pra.program import Program
+
+T = TypeVar("T")
 
 
 class Model:
@@ -22,12 +26,16 @@ class Model:
 
     def __init__(self, program: "Program", data: Mapping[str, Relation]) -> None:
         """The relations become the model's own: nothing else may change their arrays."""
-        executable = program.executable(data)
-        self.program, self.plan = program, executable.plan
-        self.tokenisers = {name: rows.tokeniser for name, rows in data.items()}
-        self.inputs = tuple(name for name in self.plan.inputs if name not in data)
+        self._describe(program, data)
         bags = {name: rows.bag for name, rows in data.items()}
-        self._learning = Learning(executable, bags, program.origin)
+        self._learning = Learning(program.executable(data), bags, program.origin)
+        # For calls on data in pieces, and the state of learning that it was made from.
+        self._for_pieces: tuple[Bound, Spread] | None = None
+
+    def _describe(self, program: "Program", data: Mapping[str, Any]) -> None:
+        self.program, self.plan = program, program.plan(data)
+        self.tokenisers = {name: getattr(rows, "tokeniser", None) for name, rows in data.items()}
+        self.inputs = tuple(name for name in self.plan.inputs if name not in data)
 
     @property
     def data(self) -> dict[str, Relation]:
@@ -47,16 +55,33 @@ class Model:
         return Model, (self.program, self.data)
 
     def __call__(self, /, **data: Any) -> Relation:
+        if any(map(is_in_pieces, data.values())):
+            return self._call_in_pieces(data)
         bags = self.call_bags(data)
         return Relation(self.bound.call(bags), self.plan.columns)
 
+    def _call_in_pieces(self, data: Mapping[str, Any]) -> Relation:
+        from pra.pieces.model import Spread
+        from pra.pieces.planning import opened
+
+        bound, known = self.bound, self._for_pieces
+        if known is None or known[0] is not bound:
+            executable = self.program.executable(self.tokenisers)
+            known = self._for_pieces = bound, Spread(executable, self.data)
+        return known[1].call(self._converted(data, opened))
+
     def call_bags(self, data: Mapping[str, Any]) -> dict[str, Bag]:
         """A call's data, checked and converted."""
+        return self._converted(data, to_bag)
+
+    def _converted(
+        self, data: Mapping[str, Any], convert: Callable[[Any, Port], T]
+    ) -> dict[str, T]:
         plan, bags = self.plan, {}
         for name, rows in data.items():
             port = plan.inputs[name] if name in self.inputs else plan.optional.get(name)
             if port:
-                bags[name] = to_bag(rows, port)
+                bags[name] = convert(rows, port)
             elif name != "test_doc" or name in self.tokenisers:
                 takes = ", ".join((*self.inputs, *plan.optional)) or "nothing"
                 raise Error(
@@ -70,7 +95,10 @@ class Model:
         """Any predicate or query, of the program or the dictionary. `data` adds a call's inputs."""
         if settled := data.keys() & self.tokenisers.keys():
             raise Error(f"`{min(settled)}` was given to bind(), so a query cannot give it again")
-        return run(self.program, {**self.data, **data}, predicate)
+        return run(self.program, {**self._bound_data(), **data}, predicate)
+
+    def _bound_data(self) -> Mapping[str, Any]:
+        return self.data
 
     def update(self, /, **rows: Any) -> "Model":
         """Adds rows to bound relations, as if they had been there from the start."""
@@ -90,7 +118,7 @@ class Model:
                 f"`{name}` was not given to bind(), which got {', '.join(bound) or 'nothing'}",
                 fix=f"To start with no rows, bind({name}=[]).",
             )
-        return {name: to_bag(rows[name], _port(self.program, bound, name)) for name in rows}
+        return {name: to_bag(rows[name], port_of(self.program, bound, name)) for name in rows}
 
     def why(self, row: tuple[Any, ...], /, top: int | None = 10, **data: Any) -> Any:
         """The rows that contributed most to one row of the result. See `pra.why.why`."""
@@ -106,9 +134,13 @@ class Model:
 
 
 def bind(program: "Program", data: Mapping[str, Any]) -> Model:
+    if any(map(is_in_pieces, data.values())):
+        from pra.pieces.model import SpreadModel
+
+        return SpreadModel(program, data)
     relations = {}
     for name, rows in data.items():
-        bag = to_bag(rows, _port(program, data, name))
+        bag = to_bag(rows, port_of(program, data, name))
         relations[name] = Relation(bag.copy(), tokeniser=getattr(rows, "tokeniser", None))
     model = Model(program, relations)
     _warn_of_strangers(model.bound, data)
@@ -120,13 +152,17 @@ def run(program: "Program", data: Mapping[str, Any], query: str | None = None) -
     executable = program.executable(data, query)
     plan = executable.plan
     program.require(plan, data)
+    if any(map(is_in_pieces, data.values())):
+        from pra.pieces.model import Spread
+
+        return Spread(executable, data).call({})
     bound = executable.bind({name: to_bag(data[name], port) for name, port in plan.inputs.items()})
     documented = (name for name, port in plan.inputs.items() if port.columns and not query)
     _warn_of_strangers(bound, [name for name in documented if not name.startswith("test_")])
     return Relation(bound.call({}), plan.columns)
 
 
-def _port(program: "Program", given: Collection[str], name: str) -> Port:
+def port_of(program: "Program", given: Collection[str], name: str) -> Port:
     """Data that the result does not read is kept too, since a query may read it."""
     return program.plan(given).inputs.get(name) or program.executable(given, name).plan.inputs[name]
 

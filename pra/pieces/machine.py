@@ -45,9 +45,9 @@ class Machine:
         # Equal constants must hash alike, whatever type each file stores them in.
         value = column.cast(pl.String) if source.is_text(key) else column.cast(pl.Float64) + 0.0
         spill = _Spill()
-        pieces = pl.PartitionBy(spill.path, key={"_piece": value.hash() % count}, include_key=False)
+        pieces = pl.PartitionBy(spill.path, key="_piece", include_key=False)
         with reading(source.data):
-            frame.sink_parquet(
+            frame.with_columns(_piece=value.hash() % count).sink_parquet(
                 pieces,
                 compression="lz4",
                 statistics=False,

@@ -33,7 +33,7 @@ class Stage:
 
     def bound(self) -> Bound:
         with self._lock:
-            self._bound = self._bound or self.executable.bind(self.data)
+            self._bound = self._bound or self.executable.bind(_aligned(self.data))
             return self._bound
 
 
@@ -42,7 +42,7 @@ def give(names: Sequence[str], stage: Stage, *bags: Bag) -> Stage:
 
 
 def call(names: Sequence[str], stage: Stage, *bags: Bag) -> Bag:
-    return _trimmed(stage.bound().call(dict(zip(names, bags, strict=True))))
+    return _trimmed(stage.bound().call(_aligned(dict(zip(names, bags, strict=True)))))
 
 
 def merge(what: str, stage: Stage, *bags: Bag) -> Bag:
@@ -51,7 +51,7 @@ def merge(what: str, stage: Stage, *bags: Bag) -> Bag:
     ((name, port),) = executable.plan.inputs.items()
     require_room(what, sum(bag.size for bag in bags), port.node.arity)
     universe = executable.universe.copy()
-    table = stacked([universe.load(bag, port.node.types, what) for bag in bags])
+    table = stacked([universe.load(bag.copy(), port.node.types, what) for bag in bags])
     return _trimmed(Bound(executable, {name: table}, universe).call({}))
 
 
@@ -63,6 +63,11 @@ def require_room(what: str, rows: int, columns: int) -> None:
             f" and {free / 1e9:,.1f} GB are free",
             fix="explain() shows what can be split, in its stage `pieces`.",
         )
+
+
+def _aligned(data: Mapping[str, Bag]) -> dict[str, Bag]:
+    """Arrays that came over a network may start at any byte, which kernels cannot read."""
+    return {name: bag.copy() for name, bag in data.items()}
 
 
 def _trimmed(bag: Bag) -> Bag:

@@ -22,6 +22,11 @@ def compiled(query):
     return pra.compile(f"?- {query};", {} if "_nb" in query else {"k": 3}, threads=1)
 
 
+def texts_for(query):
+    data = texts()
+    return {name: data[name] for name in data if name != "part_of" or "bm25" not in query}
+
+
 def texts(documents=30, tests=6, length=5):
     """Every document has a twin, so that rankings are full of ties."""
     rng = np.random.default_rng(0)
@@ -72,6 +77,9 @@ def on_dask(frame, count=3):
     import dask.dataframe as dd
 
     return dd.from_pandas(frame.to_pandas(), npartitions=count)
+
+
+TEXT_INPUTS = ("term", "part_of", "test_term")
 
 
 def cut_on(monkeypatch, **keys):

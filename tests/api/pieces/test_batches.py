@@ -28,9 +28,9 @@ def scans(tmp_path):
 @pytest.mark.parametrize("query", support.QUERIES)
 @pytest.mark.parametrize("keys", [None, (1, 0, 1), (0, 1, 0), (None, None, None)])
 def test_text_models_for_any_cut(query, keys, scans, monkeypatch):
-    program, data = compiled(query), texts()
+    program, data = compiled(query), support.texts_for(query)
     if keys:
-        cut_on(monkeypatch, **dict(zip(data, keys, strict=True)))
+        cut_on(monkeypatch, **dict(zip(support.TEXT_INPUTS, keys, strict=True)))
     assert sorted(program(**scans(shuffled(data), 5))) == close_to(program(**data))
 
 
@@ -113,6 +113,7 @@ def test_a_model_in_memory_scores_batches_and_follows_updates(scans):
 
 def test_a_large_index_is_sharded(scans):
     data = texts(documents=600, length=8)
+    del data["part_of"]
     plan = compiled("top_bm25(Q, D)").explain("pieces", **data | scans({"term": data["term"]}))
     assert "term is cut on column 2" in plan and "merged: the best rows from" in plan
     assert "gathered" not in plan

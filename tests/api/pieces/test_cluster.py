@@ -30,9 +30,9 @@ def frames(data, count=3):
 @pytest.mark.parametrize("query", ["score_nb(C, D)", "score_knn(C, D)", "top_bm25(Q, D)"])
 @pytest.mark.parametrize("keys", [None, (1, 0, 1)])
 def test_text_models(client, query, keys, monkeypatch):
-    program, data = compiled(query), texts()
+    program, data = compiled(query), support.texts_for(query)
     if keys:
-        cut_on(monkeypatch, **dict(zip(data, keys, strict=True)))
+        cut_on(monkeypatch, **dict(zip(support.TEXT_INPUTS, keys, strict=True)))
     assert sorted(program(**frames(shuffled(data), 2))) == close_to(program(**data))
 
 

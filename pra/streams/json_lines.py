@@ -15,7 +15,8 @@ from pra.tables.schema import Schema
 from pra.tables.sources import cells_of
 
 FEW_LINES = 100
-_KEY_WITH_VALUE = r'"\s*:\s*[^n\s]'  # it may match inside a text too, which only costs time
+# An unescaped quote and a colon. It may match at the start of a text too, which only costs time.
+_KEY_WITH_VALUE = r'[^\\](?:\\\\)*"\s*:\s*[^n\s]'
 
 
 def read(block: Block, origin: str, schema: Schema, learning: bool) -> tuple[Any, Cells]:

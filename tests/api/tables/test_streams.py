@@ -100,6 +100,13 @@ def test_bulk_lines_agree_with_dicts_and_bring_new_keys_and_classes():
         assert agree(classifier, expected) and classifier.schema.kinds == expected.schema.kinds
 
 
+@pytest.mark.parametrize("key", ["late", "ends\\", 'a":b', ":"])
+def test_a_new_key_is_found_among_texts_that_look_like_keys(key):
+    rows = [{"t": f'he said ": {at % 3}', "c": at % 2} for at in range(300)]
+    rows[-1][key] = 1.5
+    assert Stream(Classifier("c"), lines(rows)).learn().schema.kinds.keys() == {"t", key}
+
+
 def test_bad_lines_are_reported_by_number():
     rows = items(400)
     odd = {3: b"{", 150: b"[1]", 151: b'{"c": "\xff"}', 200: {"m": {"x": "far"}, "c": "a"}}

@@ -22,6 +22,11 @@ Keys = Mapping[str, int | None]
 
 
 @dataclass(frozen=True)
+class Profile(Size):
+    heaviest: tuple[float, ...]  # for each column, the rows that have its commonest value
+
+
+@dataclass(frozen=True)
 class Splitting:
     keys: Keys
     rounds: tuple[tuple[Part, ...], ...]
@@ -37,7 +42,7 @@ def inputs_of(root: Node) -> list[Input]:
 class Splitter:
     """Splits one plan, whose inputs have about these `sizes`."""
 
-    def __init__(self, root: Node, sizes: Mapping[str, Size]) -> None:
+    def __init__(self, root: Node, sizes: Mapping[str, Profile]) -> None:
         self.root = tidy(root, Context(Estimates({}), {}, (), cautious=True))
         self.inputs = {node.name: node for node in inputs_of(self.root)}
         self.sizes = {node: sizes[name] for name, node in self.inputs.items()}
@@ -74,7 +79,7 @@ class Splitter:
             rounds.append(tuple(divider.parts.values())[known:])
         cut = ((self.sizes[x], keys.get(name)) for name, x in self.inputs.items())
         # The rows of one key cannot be parted either.
-        cost = sum(size.rows / size.distinct[key] for size, key in cut if key is not None)
+        cost = sum(size.heaviest[key] for size, key in cut if key is not None)
         rows = {node: divider.estimates[node].rows for node in divider.parts}
         return Splitting(keys, tuple(filter(None, rounds)), root, rows, cost + sum(rows.values()))
 

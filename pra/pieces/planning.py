@@ -4,12 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from pra.compiler.bag import Bag
-from pra.compiler.ir.estimates import Size
 from pra.compiler.ir.nodes import Aggregate, Named, Node, Rank, transform
 from pra.compiler.ir.plan import Plan, Port
 from pra.compiler.runtime.executable import Executable
 from pra.compiler.runtime.faults import rule_of
-from pra.compiler.splitting import Keys, Splitter, Splitting, inputs_of
+from pra.compiler.splitting import Keys, Profile, Splitter, Splitting, inputs_of
 from pra.convert import to_bag
 from pra.pieces.sources import Source, is_in_pieces, size_of
 from pra.relation import Relation
@@ -44,13 +43,16 @@ def _splitter(plan: Plan, data: Data) -> Splitter:
         is_given = isinstance(node, Named) and node.name in data and node.name in plan.optional
         return plan.optional[node.name].node if is_given else node  # type: ignore[attr-defined]
 
-    sizes = {
-        name: Size.of(_LIKELY_ROWS, [_LIKELY_VALUES] * port.node.arity)
-        for name, port in plan.inputs.items()
-    }
+    sizes = {name: _likely(port.node.arity) for name, port in plan.inputs.items()}
     for name, rows in data.items():
         sizes[name] = rows.size if isinstance(rows, Source) else size_of(rows, rows.size)
     return Splitter(transform(plan.root, replaced), sizes)
+
+
+def _likely(arity: int) -> Profile:
+    return Profile(
+        _LIKELY_ROWS, (_LIKELY_VALUES,) * arity, (_LIKELY_ROWS / _LIKELY_VALUES,) * arity
+    )
 
 
 def content(node: Node) -> str:

@@ -1,7 +1,7 @@
 """Inputs that are not read whole, and what a look at their first rows tells the compiler."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +14,7 @@ from pra.compiler.bag import Bag
 from pra.compiler.errors import Error
 from pra.compiler.ir.estimates import Size
 from pra.compiler.ir.plan import Port
+from pra.compiler.splitting import Profile
 from pra.convert import FileTable, _roles, to_bag
 
 if TYPE_CHECKING:
@@ -104,19 +105,29 @@ class Source:
         return Source(data, port, origin, headings, sample, rows, count)
 
     @cached_property
-    def size(self) -> Size:
-        return size_of(self.sample, self.rows)
+    def size(self) -> Profile:
+        if not isinstance(self.data, Scan) or self.rows == self.sample.size or not self.headings:
+            return size_of(self.sample, self.rows)
+        import polars as pl
+
+        with reading(self.data):
+            values = pl.selectors.by_name(self.headings).as_expr().hash().approx_n_unique()
+            known = self.data.frame().select(values).collect(engine="streaming")
+        return size_of(self.sample, self.rows, [known[name].item() for name in self.headings])
 
     def is_text(self, column: int) -> bool:
         return self.sample.columns[column].is_text
 
 
-def size_of(bag: Bag, rows: int) -> Size:
-    """The size of a relation that starts like `bag`. Its values are taken to go on growing in
-    number as they do from the first half of a sample to the whole."""
-    distinct = []
+def size_of(bag: Bag, rows: int, known: Sequence[float] = ()) -> Profile:
+    """The size of a relation that starts like `bag`. Unless it is `known`, the number of values
+    is taken to go on growing as it does from the first half of a sample to the whole."""
+    distinct, heaviest = [], []
     for column in bag.columns:
         values = column.positions()[:_SAMPLE_ROWS]
-        half, whole = (max(1, len(np.unique(x))) for x in (values[: len(values) // 2], values))
-        distinct.append(whole * (rows / max(1, len(values))) ** min(1, log2(whole / half)))
-    return Size.of(rows, distinct)
+        scale, counts = rows / max(1, len(values)), np.unique(values, return_counts=True)[1]
+        half, whole = max(1, len(np.unique(values[: len(values) // 2]))), max(1, len(counts))
+        distinct.append(whole * scale ** min(1, log2(whole / half)))
+        heaviest.append(float(counts.max(initial=1) * scale))
+    size = Size.of(rows, known or distinct)
+    return Profile(size.rows, size.distinct, tuple(heaviest))

@@ -124,6 +124,15 @@ def test_a_key_with_few_values_is_not_cut_on(scans):
     assert "on column 1" not in pra.compile("n SUM(K) :- r(K, _);").explain("pieces", **rows)
 
 
+def test_training_is_cut_on_documents_where_one_term_is_common(scans):
+    docs = pl.int_range(120_000, eager=True)
+    term = pl.DataFrame({"term": docs % 2 * (docs % 999), "doc": docs // 60})
+    part_of = pl.DataFrame({"doc": range(2000), "class": [0, 1] * 1000})
+    data = scans({"term": term, "part_of": part_of})
+    plan = compiled("score_nb(C, D)").explain("pieces", **data)
+    assert "term is cut on column 2" in plan and "gathered" not in plan
+
+
 def test_results_are_written_in_batches(scans, tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", tempfile.mkdtemp(dir=tmp_path))
     program, data = compiled("score_nb(C, D)"), texts(tests=40)

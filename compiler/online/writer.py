@@ -144,7 +144,7 @@ class Writer:
         aggregator, is_log = aggregator_of(node)
         formulas = self.formulas({WEIGHT.name: weight})
         name = self.named(formulas.log(WEIGHT) if is_log else formulas.plain(WEIGHT))
-        values = {WEIGHT.name: Var(name), COUNT_OF_ROW.name: ONE}
+        values: dict[str, Expr] = {WEIGHT.name: Var(name), COUNT_OF_ROW.name: ONE}
         return [substitute(part, values) for part in aggregator.lift]
 
     def merged(self, aggregator: Aggregator, old: Sequence[str], new: Sequence[Expr]) -> list[str]:

@@ -51,6 +51,8 @@ def command(
     """
     from pra.streams import Stream
 
+    bad = 0
+
     def report(_: int, error: Error) -> None:
         nonlocal bad
         bad += 1
@@ -66,7 +68,6 @@ def command(
     classifier = shared.classifier(
         choices | ({"missing": missing} if missing else {}), saved, threads
     )
-    bad = 0
     stream = Stream(
         classifier, source, on_bad=None if strict else report, checkpoint=model, **saving
     )

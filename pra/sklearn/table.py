@@ -56,7 +56,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         return hasattr(self, "classifier_")
 
     def fit(self, X: Any, y: Any) -> Self:
-        vars(self).pop("classifier_", None)
+        self.__dict__.pop("classifier_", None)
         return self.partial_fit(X, y)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:

@@ -48,6 +48,8 @@ class Stream:
         """Frames as from `Classifier.classify`, with `line`, as soon as lines arrive."""
         import polars as pl
 
+        id = self.classifier.schema.choices.id
+
         def task(numbers: Any, cells: Cells) -> pl.DataFrame:
             item = [pl.col("item").cast(pl.String)] if id else []
             frame = self.classifier.classify(cells)
@@ -56,7 +58,6 @@ class Stream:
             line = pl.Series("line", numbers, pl.Int64)
             return frame.select(line, *item, pl.exclude("item"))
 
-        id = self.classifier.schema.choices.id
         self.classifier.model  # noqa: B018  # having learnt nothing is no line's fault
         for block in blocks(self.source):
             yield from self._apply(task, block, False)

@@ -71,7 +71,7 @@ class Missing:
         numeric = [text for text in texts if re.fullmatch(NUMBER, text)]
         self.texts, self._spared = texts, spared
         self._words = tuple(text for text in texts if text not in numeric)
-        self._all = (*texts, *map(float, numeric))
+        self._all: tuple[str | float, ...] = (*texts, *map(float, numeric))
 
     def of(self, column: str) -> tuple[str | float, ...]:
         return self._words if column in self._spared else self._all

@@ -94,7 +94,7 @@ def _is_bool(cell: Any) -> bool:
 
 
 def _flat(record: Mapping[Any, Any], prefix: str) -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, cell in record.items():
         if isinstance(cell, Mapping):
             flat |= _flat(cell, f"{prefix}{name}.")

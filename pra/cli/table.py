@@ -86,10 +86,9 @@ def _report_errors(
     classifier: "Classifier", rows: files.FileTable, results: "pl.DataFrame"
 ) -> None:
     from pra.tables.relations import label_rows
-    from pra.tables.sources import cells_of
 
     schema = classifier.schema
-    cells, kind = cells_of(rows, schema.choices.absent), schema.label_kind or "category"
+    cells, kind = schema.cells(rows), schema.label_kind or "category"
     truth = label_rows(cells, schema.choices.label, kind, np.arange(cells.size))
     if truth.size:
         items, classes = (column.constants() for column in truth.columns)

@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import numpy as np
+
 from pra.compiler.errors import Error
 from pra.streams import json_lines
 from pra.streams.blocks import Block, blocks, name_of
-from pra.tables.cells import Cells, as_text
+from pra.tables.cells import Cells, as_text, warn_of_numbers
 from pra.tables.classifier import Classifier
 
 if TYPE_CHECKING:
@@ -123,6 +125,17 @@ class Stream:
             self._save()
             raise
         self._save()
+        self._check_categories()
+
+    def _check_categories(self) -> None:
+        """A key's first value settles its type, and that one may have been a text among numbers."""
+        schema = self.classifier.schema
+        for name in schema.groups.get("smoothed", {}).get("category", ()):
+            if name not in schema.choices.distributions:
+                _, keys, values = self.classifier.model.data["smoothed_value"].bag.columns
+                if keys.labels is not None and values.labels is not None:
+                    own = values.positions()[(keys.labels == name)[keys.positions()]]
+                    warn_of_numbers(name, values.labels[np.unique(own)].tolist())
 
     def _save(self) -> None:
         if self.checkpoint and self.classifier.seen:

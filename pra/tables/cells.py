@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from typing import Any, Literal
@@ -17,6 +18,7 @@ from pra.files import NUMBER
 from pra.text import Tokeniser
 
 Kind = Literal["number", "category", "word"]
+_FEW_NUMBERS = 3  # so many may well be categories, as in 2, 3, 4 and "more"
 
 
 class Cells(ABC):
@@ -75,6 +77,18 @@ class Missing:
 
     def of(self, column: str) -> tuple[str | float, ...]:
         return self._words if column in self._spared else self._all
+
+
+def warn_of_numbers(name: str, distinct: Collection[str]) -> None:
+    """For a column that is read as categories, though nobody asked for that."""
+    others = [text for text in distinct if not re.fullmatch(NUMBER, text)]
+    if len(distinct) - len(others) > max(_FEW_NUMBERS, len(others)):
+        cause = f"numbers and {others[0]!r:.40}" if others else "numbers, the first given as text"
+        warnings.warn(
+            f"`{name}` holds {cause}, so it is read as categories. If a text stands for no value,"
+            " name it as `missing`; or else choose the column's distribution.",
+            stacklevel=2,
+        )
 
 
 def as_texts(given: Any) -> tuple[str, ...]:

@@ -27,7 +27,6 @@ from pra.tables.live import Live
 from pra.tables.records import RecordCells
 from pra.tables.relations import tokenisers
 from pra.tables.schema import Choices, Schema, weighted_texts
-from pra.tables.sources import cells_of
 from pra.tables.summary import summary
 from pra.weights import RANKED_BITS
 
@@ -105,7 +104,7 @@ class Classifier:
     def learn(self, table: Any) -> Self:
         """Adds a table's rows to what is known: all of them or, after an error, none."""
         choices = self.schema.choices
-        cells = cells_of(table, choices.absent)
+        cells = self.schema.cells(table)
         if not cells.size:
             return self
         is_single = isinstance(cells, RecordCells) and cells.size == 1
@@ -161,7 +160,7 @@ class Classifier:
         """The columns `item`, `class`, `probability` and, with two classes, `log_ratio`."""
         import polars as pl
 
-        cells, id = cells_of(table, self.schema.choices.absent), self.schema.choices.id
+        cells, id = self.schema.cells(table), self.schema.choices.id
         classes, logs = self.log_probabilities(cells)
         best = best_places(logs)
         items = cells.values(id) if id and id in cells.names else np.arange(cells.size)
@@ -174,7 +173,7 @@ class Classifier:
         return pl.DataFrame(columns | ratio)
 
     def classify_one(self, item: Mapping[str, Any] | Cells) -> Verdict:
-        cells = cells_of(item if isinstance(item, Cells) else [item], self.schema.choices.absent)
+        cells = self.schema.cells(item if isinstance(item, Cells) else [item])
         live = self._live
         if live and isinstance(cells, RecordCells) and (found := live.log_probabilities(cells)):
             classes, row = found
@@ -191,7 +190,7 @@ class Classifier:
 
         An item that every class rules out gets the priors.
         """
-        cells = cells_of(table, self.schema.choices.absent)
+        cells = self.schema.cells(table)
         scores = self.model(**self._test_rows(cells))
         if not scores.bag.size:
             classes, logs = self._log_priors()
@@ -207,7 +206,7 @@ class Classifier:
         """A parameter, or any other predicate. Those about test items need their `table`."""
         if table is None:
             return self.model.query(predicate)
-        cells = cells_of(table, self.schema.choices.absent)
+        cells = self.schema.cells(table)
         return self.model.query(predicate, **self._test_rows(cells))
 
     def replace(self, /, **parameters: Any) -> Self:

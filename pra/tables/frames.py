@@ -1,7 +1,6 @@
 """The cells of a frame or a file: whole columns at a time, with Polars."""
 
-import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ import polars as pl
 from pra.columns import encode
 from pra.compiler.bag import Array, Column
 from pra.convert import FileTable
-from pra.tables.cells import Cells, Kind, Missing, as_text, is_missing
+from pra.tables.cells import Cells, Kind, Missing, as_text, is_missing, warn_of_numbers
 from pra.text import Tokeniser
 
 
@@ -35,12 +34,7 @@ class FrameCells(Cells):
         odd = cells.filter(cells.cast(pl.Float64, strict=False).is_null())
         if odd.is_empty():
             return "category" if cells.str.contains(r"^0\d").any() else "number"
-        if len(odd) * 2 < len(cells) and odd.n_unique() == 1 and cells.n_unique() > 10:
-            warnings.warn(
-                f"`{name}` holds numbers and {odd[0]!r:.40}, so it is read as categories."
-                " If that stands for no value, name it as `missing`.",
-                stacklevel=2,
-            )
+        warn_of_numbers(name, cells.unique(maintain_order=True).to_list())
         return "category"
 
     def numbers(self, names: Sequence[str]) -> Array:
@@ -101,6 +95,15 @@ def flattened(frame: pl.DataFrame) -> pl.DataFrame:
     """With a column `a.b` for each field `b` of a struct `a`."""
     while nested := [name for name, kind in frame.schema.items() if kind == pl.Struct]:
         frame = frame.unnest(nested, separator=".")
+    return frame
+
+
+def recased(frame: pl.DataFrame, wanted: Collection[str]) -> pl.DataFrame:
+    """With each wanted name for the one column that differs from it only in case."""
+    for name in wanted:
+        if name not in frame.columns:
+            alike = [c for c in frame.columns if c.lower() == name.lower() and c not in wanted]
+            frame = frame.rename({alike[0]: name}) if len(alike) == 1 else frame
     return frame
 
 

@@ -16,6 +16,7 @@ from pra.relation import Relation
 from pra.tables.cells import Cells, Kind, Missing
 from pra.tables.distributions import BUILT_IN, DEFAULTS, Distribution
 from pra.tables.relations import cell_rows, label_kind, label_rows, word_rows
+from pra.tables.sources import cells_of
 from pra.text import Tokeniser
 
 
@@ -79,6 +80,15 @@ class Schema:
     choices: Choices
     kinds: dict[str, Kind] = field(default_factory=dict)
     label_kind: Kind | None = None
+
+    @cached_property
+    def _columns(self) -> dict[str, None]:
+        choices = self.choices
+        roles = filter(None, (choices.label, choices.id, choices.count))
+        return dict.fromkeys((*roles, *choices.named, *choices.ignore, *self.kinds))
+
+    def cells(self, table: Any) -> Cells:
+        return cells_of(table, self.choices.absent, self._columns)
 
     def extended(self, cells: Cells) -> "Schema":
         """With the attributes that are new in these cells; itself if there are none."""

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -15,19 +15,19 @@ from pra.tables.cells import Cells, Missing
 from pra.tables.records import RecordCells
 
 
-def cells_of(table: Any, missing: Missing) -> Cells:
+def cells_of(table: Any, missing: Missing, wanted: Collection[str] = ()) -> Cells:
     if isinstance(table, list | tuple):
         return RecordCells(table, missing, lambda row: f"row {row + 1}")
     if isinstance(table, Cells):
         return table
-    from pra.tables.frames import FrameCells, flattened  # which imports Polars
+    from pra.tables.frames import FrameCells, flattened, recased  # which imports Polars
 
     if isinstance(table, str | os.PathLike):
         table = files.read_table(os.fspath(table))
     elif not isinstance(table, FileTable):
         table = FileTable(frame_of(table), "the table")
-    flat = FileTable(flattened(table.frame), table.origin, table.lines, table.written)
-    return FrameCells(flat, missing)
+    frame = recased(flattened(table.frame), wanted)
+    return FrameCells(FileTable(frame, table.origin, table.lines, table.written), missing)
 
 
 def frame_of(table: Any) -> Any:

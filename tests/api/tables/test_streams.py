@@ -160,3 +160,10 @@ def test_a_window_gains_five_points_on_electricity(shared_data):
         return np.mean(right)
 
     assert accuracy(window=48) >= accuracy() + 0.05
+
+
+@pytest.mark.parametrize("first", ["n/a", "30.5"])
+def test_numbers_after_a_first_text_get_a_warning(first):
+    rows = [{"temp": value, "c": "a"} for value in (first, 18.25, 1200.5, 21, 17)]
+    with pytest.warns(UserWarning, match="`temp` holds numbers"):
+        Stream(Classifier("c"), lines(rows)).learn()

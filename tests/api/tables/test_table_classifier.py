@@ -275,3 +275,16 @@ def test_an_undeclared_marker_among_numbers_gets_a_warning(tmp_path):
     with pytest.warns(UserWarning, match="name it as `missing`"):
         Classifier("c").learn(tmp_path / "t.csv")
     assert Classifier("c", missing="?").learn(tmp_path / "t.csv").schema.kinds == {"age": "number"}
+
+
+def test_a_text_among_few_numbers_gets_a_warning(tmp_path):
+    (tmp_path / "t.csv").write_text("temp,c\nabout 30,a\n18.25,a\n1200.5,b\n21,b\n17,a\n")
+    with pytest.warns(UserWarning, match="numbers and 'about 30'"):
+        Classifier("c").learn(tmp_path / "t.csv")
+
+
+def test_headings_match_in_any_case():
+    table = {"SKY": ["sun", "rain"], "N": [1, 2], "PLAY": ["no", "yes"]}
+    classifier = Classifier("play", {"sky": "histogram"}, ignore="n").learn(table)
+    assert classifier.schema.kinds == {"sky": "category"}
+    assert classifier.classify({"Sky": ["rain", "sun"]})["class"].to_list() == ["yes", "no"]

@@ -45,7 +45,7 @@ class Splitter:
     def __init__(self, root: Node, sizes: Mapping[str, Profile]) -> None:
         self.root = tidy(root, Context(Estimates({}), {}, (), cautious=True))
         self.inputs = {node.name: node for node in inputs_of(self.root)}
-        self.sizes = {node: sizes[name] for name, node in self.inputs.items()}
+        self.sizes: dict[Node, Profile] = {x: sizes[name] for name, x in self.inputs.items()}
 
     @cached_property
     def ordered(self) -> set[str]:

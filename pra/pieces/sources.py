@@ -95,10 +95,11 @@ class Source:
                 head = data.frame().head(_SAMPLE_ROWS).collect()
             origin, count = data.path, max(1, -(-rows // data.batch_rows))
         else:
-            from pra.pieces.cluster import survey
+            from pra.pieces.cluster import Cluster, survey
 
             rows, head = survey(data, _SAMPLE_ROWS)
-            origin, count = "its Dask data frame", data.npartitions
+            origin, tasks = "its Dask data frame", Cluster.current().client.nthreads().values()
+            count = max(data.npartitions, sum(tasks), -(-rows // BATCH_ROWS))
         sample = piece_to_bag(port, origin, head)
         arguments, _ = _roles([str(name) for name in head.columns], port)
         headings = [head.columns[at] for at in arguments]

@@ -75,6 +75,12 @@ def test_scans_and_frames_mix_and_errors_arrive(client, tmp_path, monkeypatch):
         pra.compile("n SUM() :- a(X) & b(X) & {1 / X};")(**data)
 
 
+def test_one_partition_is_spread_over_the_workers(client):
+    program, data = compiled("score_nb(C, D)"), texts(tests=20)
+    result = program(**data | {"test_term": on_dask(data["test_term"], 1)})
+    assert "in 2 pieces" in repr(result) and sorted(result) == close_to(program(**data))
+
+
 def test_the_command_line_takes_a_scheduler(client, tmp_path):
     data = texts()
     given = [f"-i{n}={support.in_files(f, tmp_path).path}" for n, f in shuffled(data).items()]

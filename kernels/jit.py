@@ -11,8 +11,10 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from contextvars import ContextVar
 from functools import cache
 from hashlib import blake2b
+from math import inf
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
@@ -28,6 +30,8 @@ _FLAGS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapp
 # What a kernel may do as plain Python: (loop steps in one run, seconds in all). Importing Numba
 # costs more than loading one more kernel, so there is more patience before the first.
 _PATIENCE_COLD, _PATIENCE_WARM = (100_000, 0.3), (2_000, 0.02)
+_PLAIN_STEP, _LONGEST_PLAIN_RUN = 2e-7, 1.0  # seconds
+_deadline = ContextVar("deadline", default=inf)
 
 HELPERS: dict[str, Callable[..., Any]] = {}
 _unregistered: list[Callable[..., Any]] = []
@@ -57,25 +61,48 @@ def _library_digest() -> bytes:
     return blake2b(b"".join(path.read_bytes() for path in sources)).digest()
 
 
+class Underestimated(Exception):
+    """Plain Python was given up midway. Call the kernel again, with fresh arrays."""
+
+
+def _watched_range(*bounds: int) -> range:
+    steps = range(*bounds)
+    if time.perf_counter() + len(steps) * _PLAIN_STEP > _deadline.get():
+        raise Underestimated
+    return steps
+
+
 class Kernel:
-    """The function `name` in `source`. Arrays named in `writes` are the only ones it changes."""
+    """The function `name` in `source`. Arrays named in `writes` are the only ones it changes.
+
+    Where its work can only be guessed, `may_restart` lets it raise `Underestimated`.
+    """
 
     warm = False  # whether any kernel has been compiled or loaded in this process
 
-    def __init__(self, source: str, name: str, writes: Sequence[str]) -> None:
+    def __init__(
+        self, source: str, name: str, writes: Sequence[str], may_restart: bool = False
+    ) -> None:
         self.source, self.name, self.writes = source, name, frozenset(writes)
         self.compiled: dict[tuple[Any, ...], Callable[..., Any]] = {}  # by the arguments' types
         self._plain = self._define("<pdatalog>")
         self._seconds = 0.0
+        if may_restart and not os.environ.get("PRA_JIT"):
+            self._plain.__globals__["range"] = _watched_range
 
     def __call__(self, work: float, *args: Any) -> Any:
         """Runs the kernel, which is expected to take about `work` loop steps."""
         if not self.compiled and not self._worth_compiling(work):
             start = time.perf_counter()
-            with np.errstate(all="ignore"):
-                result = self._plain(*map(_plain_argument, args))
-            self._seconds += time.perf_counter() - start
-            return result
+            _deadline.set(start + _LONGEST_PLAIN_RUN)
+            try:
+                with np.errstate(all="ignore"):
+                    return self._plain(*map(_plain_argument, args))
+            except Underestimated:
+                self._seconds = inf
+                raise
+            finally:
+                self._seconds += time.perf_counter() - start
         # One source may meet other types: it does not say which columns hold codes or numbers.
         types = tuple([arg.dtype if type(arg) is np.ndarray else type(arg) for arg in args])
         return (self.compiled.get(types) or self._compile(types, args))(*args)
@@ -139,7 +166,7 @@ class Kernel:
         except Exception:  # the cache is unwritable or damaged; a real fault comes again below
             with suppress(OSError, RuntimeError):
                 _forget(cache_folder() / name)
-            return numba.njit([signature], nogil=True, **_FLAGS)(self._plain)
+            return numba.njit([signature], nogil=True, **_FLAGS)(self._define("<pdatalog>"))
 
 
 def _checksum(folder: Path) -> bytes:

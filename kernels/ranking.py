@@ -38,7 +38,7 @@ def wide_score(w: complex) -> float:
 def lane_count(size: int, limit: float) -> int:
     """How many lanes bound the best `limit` of `size` values; 0 where a bound would not pay."""
     lanes = 64
-    while lanes < 4.0 * limit and lanes < LANES:
+    while (lanes < 4.0 * limit or lanes * 128 < size) and lanes < LANES:
         lanes *= 2
     return lanes if 1.0 <= limit <= lanes / 2 and size >= 2 * lanes else 0
 

@@ -11,10 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pra.kernels.jit import Array, helper, kernel
-from pra.kernels.ranking import lane_count, lowest_kept
 from pra.kernels.scalar import INF
 
-_SPARSE = 0xFFFFFFFF
+SPARSE = 0xFFFFFFFF
 # One scattered addition costs about as much as this many cells of a dense row.
 _CELLS_PER_SCATTER = 8
 # Sums of logarithms pass their whole parts on after so many rows, to keep their precision.
@@ -25,27 +24,48 @@ class Matrix(NamedTuple):
     offsets: Array
     columns: Array
     values: Array
-    places: Array  # each row's place among the dense rows, or _SPARSE
+    places: Array  # each row's place among the dense rows, or SPARSE
     dense: Array
     width: int
 
 
 def matrix(offsets: Array, columns: Array, values: Array, width: int) -> Matrix:
-    full = np.flatnonzero(np.diff(offsets) > width // _CELLS_PER_SCATTER).astype(np.uint32)
-    places = np.full(len(offsets) - 1, _SPARSE, np.uint32)
+    places, count = dense_places(offsets, width // _CELLS_PER_SCATTER)
+    made = Matrix(offsets, columns, values, places, np.full(count * width, -0.0), width)
+    _spread(len(places) + len(made.dense), *made)
+    return made
+
+
+def dense_places(offsets: Array, most_sparse: int) -> tuple[Array, int]:
+    """Numbers the rows that have more than `most_sparse` entries, and counts them."""
+    full = np.flatnonzero(np.diff(offsets) > most_sparse)
+    places = np.full(len(offsets) - 1, SPARSE, np.uint32)
     places[full] = np.arange(len(full), dtype=np.uint32)
-    dense = np.full(len(full) * width, -0.0)
-    _spread(len(dense), full, offsets, columns, values, width, dense)
-    return Matrix(offsets, columns, values, places, dense, width)
+    return places, len(full)
 
 
 @kernel("dense")
 def _spread(
-    full: Array, offsets: Array, columns: Array, values: Array, width: int, dense: Array
+    offsets: Array, columns: Array, values: Array, places: Array, dense: Array, width: int
 ) -> None:
-    for place in range(len(full)):
-        for at in range(offsets[full[place]], offsets[full[place] + 1]):
-            dense[place * width + columns[at]] += values[at] + 0.0
+    for row in range(len(places)):
+        if places[row] != SPARSE:
+            for at in range(offsets[row], offsets[row + 1]):
+                dense[places[row] * width + columns[at]] += values[at] + 0.0
+
+
+@helper
+def add_entries(
+    picks: Array, scales: Array, offsets: Array, columns: Array, values: Array, sums: Array
+) -> int:
+    """Adds row `picks[i]` times `scales[i]` to `sums`, and returns how many cells that touched."""
+    touched = 0
+    for i in range(len(picks)):
+        scale = scales[i]
+        for at in range(offsets[picks[i]], offsets[picks[i] + 1]):
+            sums[columns[at]] += scale * values[at] + 0.0
+            touched += 1
+    return touched
 
 
 @helper
@@ -53,21 +73,14 @@ def add_rows(
     picks: Array, scales: Array, offsets: Array, columns: Array, values: Array,
     places: Array, dense: Array, width: int, sums: Array,
 ) -> int:  # fmt: skip
-    """Adds row `picks[i]` times `scales[i]` to `sums`, and returns how many cells that touched.
-
-    Dense rows go four at a time, which saves most loads and stores of `sums`.
-    """
+    """`add_entries`, with dense rows four at a time to save most loads and stores of `sums`."""
     touched = waiting = a = b = c = 0
     x = y = z = 0.0
     for i in range(len(picks)):
         row, scale = picks[i], scales[i]
         # Only a positive scale keeps a hole at −0.0.
-        if places[row] == _SPARSE or not 1e-150 < scale < INF:
-            which = columns[offsets[row] : offsets[row + 1]]
-            what = values[offsets[row] : offsets[row + 1]]
-            touched += len(which)
-            for j in range(len(which)):
-                sums[which[j]] += scale * what[j] + 0.0
+        if places[row] == SPARSE or not 1e-150 < scale < INF:
+            touched += add_entries(picks[i : i + 1], scales[i:], offsets, columns, values, sums)
             continue
         touched += width
         start = places[row] * width
@@ -135,25 +148,4 @@ def take_sums(
             found[count], totals[count] = j, sums[j]
             count += _present(sums[j])
             sums[j] = -0.0
-    return count
-
-
-@helper
-def take_best_sums(
-    picks: Array, offsets: Array, columns: Array, width: int, touched: int,
-    sums: Array, found: Array, totals: Array, limit: float, maxima: Array,
-) -> int:  # fmt: skip
-    """`take_sums`, leaving out most cells that cannot be among the largest `limit`."""
-    lanes = lane_count(width, limit) if touched * _CELLS_PER_SCATTER >= width else 0
-    lowest = lowest_kept(sums, width, limit, lanes, maxima) if lanes else 0.0
-    if not lowest > 0.0:  # untouched cells may have raised the bound
-        return take_sums(picks, offsets, columns, width, touched, sums, found, totals)
-    count = 0
-    for lane in range(lanes):
-        if maxima[lane] >= lowest:
-            for j in range(lane, width, lanes):
-                found[count], totals[count] = j, sums[j]
-                count += sums[j] >= lowest
-    for j in range(width):
-        sums[j] = -0.0
     return count

@@ -2,15 +2,13 @@
 
 from collections.abc import Collection, Sequence
 
-from pra.compiler.ir.aggregators import COUNT_OF_ROW, PROD, WEIGHT, left, right
+from pra.compiler.ir.aggregators import COUNT_OF_ROW, WEIGHT, left, right
 from pra.compiler.ir.expressions import ONE, Expr, substitute
 from pra.compiler.ir.nodes import Aggregate
 from pra.compiler.loops.arithmetic import Value, value_of
 from pra.compiler.loops.lists import RowList
-from pra.compiler.loops.pipeline import Loop, Stage
-from pra.compiler.loops.source import CODE, NO_ROOM, REAL, WIDE, Buffer, Source
-from pra.kernels.ranking import LANES
-from pra.kernels.rows import Matrix
+from pra.compiler.loops.pipeline import Stage
+from pra.compiler.loops.source import CODE, REAL, WIDE, Buffer, Source
 
 
 class Groups(RowList):
@@ -52,7 +50,8 @@ class Groups(RowList):
     def cell(self, values: Sequence[str] | dict[int, str]) -> str:
         cell = values[self.keys[0]]
         for column in self.keys[1:]:
-            cell = f"({cell} * {self.source.domain(self.node.types[column], 'size')} + {values[column]})"
+            extent = self.source.domain(self.node.types[column], "size")
+            cell = f"({cell} * {extent} + {values[column]})"
         return cell
 
     def slot(self, values: Sequence[str]) -> str:
@@ -162,75 +161,3 @@ class OneGroup(Groups):
 
     def end_key(self) -> None:
         pass
-
-
-class RowSums(Groups):
-    """SUM or PROD over whole rows of a matrix. The loops only list the rows and their scales."""
-
-    how = "by matrix rows"
-    limit: str | None = None  # only this many of the largest sums will be read
-    is_probed = False
-
-    def declare(self) -> None:
-        self.loop: Loop = self.stage.loops[-1]
-        self.logs = self.aggregator == PROD
-        self.picks, self.scales = self.array("picks", CODE), self.array("scales", REAL)
-        self.picked = f"{self.name}_picked"
-        self.sums = self._cells("sums", -0.0)
-        request = "matrix_part", self.loop.keys[0], self.logs
-        self.matrix = {
-            name: self.source.part(self.loop.goal.source, name, *request, name)
-            for name in Matrix._fields
-        }
-
-    def _cells(self, label: str, fill: float) -> str:
-        types = (self.node.types[self.keys[0]],)
-        return self.source.buffer(
-            Buffer(f"{self.name}_{label}", REAL, "cells", types=types, fill=fill)
-        )
-
-    def begin_key(self) -> None:
-        super().begin_key()
-        self.source.line(f"{self.picked} = 0")
-
-    def pick(self, code: str, scale: str) -> None:
-        source = self.source
-        with source.scope(f"if {code} < len({self.matrix['places']}):"):
-            with source.scope(f"if {self.picked} == len({self.picks}):"):
-                source.line(f"return {NO_ROOM - self.number}")
-            source.line(f"{self.picks}[{self.picked}] = {code}")
-            source.line(f"{self.scales}[{self.picked}] = {scale}", f"{self.picked} += 1")
-
-    def finish(self) -> None:
-        source, matrix = self.source, self.matrix
-        picks, touched = f"{self.picks}[:{self.picked}]", f"{self.name}_touched"
-        self.need_room(f"{matrix['width']} + 1")
-        adding = [picks, f"{self.scales}[:{self.picked}]", *matrix.values(), self.sums]
-        add, totals = "add_rows", f"{self.weights}[{self.size}:]"
-        if self.logs:
-            add, totals = "add_log_rows", self.array("logs", REAL)
-            adding.append(self._cells("wholes", 0.0))
-        source.line(f"{touched} = {add}({', '.join(adding)})")
-        taking = [picks, matrix["offsets"], matrix["columns"], matrix["width"], touched, self.sums]
-        take = "take_sums"
-        taking += [f"{self.columns[self.keys[0]]}[{self.size}:]", totals]
-        if self.limit and not self.logs:
-            take = "take_best_sums"
-            maxima = source.buffer(Buffer(f"{self.name}_maxima", REAL, "fixed", times=LANES))
-            taking += [self.limit, maxima]
-        source.line(f"{self.size} += {take}({', '.join(taking)})")
-        if self.is_probed:
-            self.declare_slots()
-        if self.logs or self.is_probed:
-            with source.scope():
-                row = self.each_row()
-                if self.logs:
-                    source.line(
-                        f"{self.weights}[{row}] = from_log2({totals}[{row} - {self.start}])"
-                    )
-                if self.is_probed:
-                    source.line(f"{self.slots}[{self.slot_of_row(row)}] = {row} + 1")
-
-    def end_key(self) -> None:
-        if self.is_probed:
-            super().end_key()

@@ -1,16 +1,16 @@
 """Writes a whole kernel: the loop over the outer key, and in it each stage in turn."""
 
-from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 
 from pra.compiler.ir.nodes import Aggregate, Rank
-from pra.compiler.loops.groups import Groups, OneGroup, RowSums
+from pra.compiler.loops.groups import Groups, OneGroup
 from pra.compiler.loops.lists import RowList
 from pra.compiler.loops.nests import FAULT_WIDTH, NestWriter
 from pra.compiler.loops.pipeline import Stage
-from pra.compiler.loops.ranks import limit_of, write_rank
+from pra.compiler.loops.ranks import write_rank
 from pra.compiler.loops.source import REAL, Buffer, Source
+from pra.compiler.loops.sums import BestSums, RowSums
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ def write_kernel(last: Stage, coded: Collection[int], sliced: bool) -> Written:
         stage: _list_class(stage)(source, stage, number, stage is last, coded)
         for number, stage in enumerate(stages)
     }
-    _tell_sums_their_readers(lists, source)
+    _give_probed_sums_slots(lists)
     result = lists[last]
     source.line(f"{result.size} = 0")
     with source.scope(None if last.outer is None else "for key in range(lo, hi):"):
@@ -64,19 +64,11 @@ def _list_class(stage: Stage) -> type[RowList]:
     if not isinstance(stage.node, Aggregate):
         return RowList
     if stage.adds_rows:
-        return RowSums
+        return BestSums if stage.limit else RowSums
     return Groups if any(column < stage.node.key_count for column in stage.inner) else OneGroup
 
 
-def _tell_sums_their_readers(lists: dict[Stage, RowList], source: Source) -> None:
-    """Sums that only a top-k reads need not all be listed; sums that are probed need slots."""
-    loops = [loop for stage in lists for loop in stage.loops]
-    readers = Counter([loop.stage for loop in loops] + [stage.ranked for stage in lists])
-    for stage in lists:
-        rows = lists[stage.ranked] if stage.ranked else None
-        if isinstance(rows, RowSums) and isinstance(stage.node, Rank):
-            if readers[stage.ranked] == 1 and len(stage.node.keys) == 1:
-                rows.limit = limit_of(stage.node, source)
-    for loop in loops:
+def _give_probed_sums_slots(lists: dict[Stage, RowList]) -> None:
+    for loop in (loop for stage in lists for loop in stage.loops):
         if loop.stage and len(loop.keys) > 1 and isinstance(rows := lists[loop.stage], RowSums):
             rows.is_probed = True

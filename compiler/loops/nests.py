@@ -19,10 +19,10 @@ from pra.compiler.ir.nodes import STATE, Goal
 from pra.compiler.ir.traits import traits, unit_weights, wide_variables
 from pra.compiler.loops.arithmetic import Value, comparison, value_of
 from pra.compiler.loops.bindings import equated
-from pra.compiler.loops.groups import RowSums
 from pra.compiler.loops.lists import RowList
 from pra.compiler.loops.pipeline import Loop, Nest, Stage
 from pra.compiler.loops.source import FAULT, Fault, Source
+from pra.compiler.loops.sums import RowSums
 
 FAULT_WIDTH = 32  # the most variables that an error shows
 
@@ -136,13 +136,13 @@ class NestWriter:
 
     def _test(self, condition: Call) -> str:
         names = [arg.name for arg in condition.args if isinstance(arg, Var)]
-        if len(names) == 2 and all(name in self.codes for name in names):
+        names = [name for name in names if name in self.codes]
+        if len(names) == 2 and self.types[names[0]] == self.types[names[1]]:
             a, b = (self.codes[name] for name in names)
-            if self.types[names[0]] == self.types[names[1]]:
-                if condition.op in ("==", "!="):
-                    return f"{a} {condition.op} {b}"
-                order = self.source.domain(self.types[names[0]], "order")
-                return f"{order}[{a}] {condition.op} {order}[{b}]"
+            if condition.op in ("==", "!="):
+                return f"{a} {condition.op} {b}"
+            order = self.source.domain(self.types[names[0]], "order")
+            return f"{order}[{a}] {condition.op} {order}[{b}]"
         sides = [self._value(arg) for arg in condition.args]
         if not self.fallible:
             return comparison(condition.op, *sides)
@@ -180,9 +180,9 @@ class NestWriter:
             return self.codes[name]
         if name not in self.bound:  # a condition says what it must be
             value = equated(self.join, self.bound, self.coded)[name]
-            if isinstance(value, Var) and value.name in self.codes:
-                if self.types[value.name] == self.types[name]:
-                    return self.codes.setdefault(name, self.codes[value.name])
+            other = value.name if isinstance(value, Var) else ""
+            if other in self.codes and self.types[other] == self.types[name]:
+                return self.codes.setdefault(name, self.codes[other])
             return self.codes.setdefault(name, self._code_of(name, self._value(value)))
         return self._code_of(name, self.known[Var(name)])
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from pra.compiler.ir.expressions import Number
 from pra.compiler.ir.nodes import Goal, Join, Node, Unary
 
 
@@ -55,6 +56,7 @@ class Stage:
     nests: tuple[Nest, ...] = ()
     ranked: "Stage | None" = None  # what a Rank stage ranks
     hashed: bool = False  # an aggregate finds its groups by hashing, not by position
+    limit: Number | None = None  # of sums by matrix rows, only so many of the largest are read
 
     @property
     def inner(self) -> list[int]:

@@ -11,6 +11,7 @@ from pra.compiler.ir.nodes import Aggregate, Goal, Join, Node, Rank, Union, copy
 from pra.compiler.ir.traits import traits
 from pra.compiler.loops.bindings import computable, computed_columns, equated, is_ready
 from pra.compiler.loops.pipeline import Loop, Nest, Stage
+from pra.kernels.ranking import LANES
 
 # Costs for one row, where one step of an inner loop costs 1.
 _SEEK, _SORT, _STORE, _HASH, _FAR_CELL, _ADD_ROW = 3.0, 6.0, 4.0, 8.0, 3.0, 0.4
@@ -19,6 +20,7 @@ _NEAR_CELLS, MOST_CELLS = 1 << 18, 1 << 26
 # Python, and so Numba, compiles only so many nested loops; deep fusion is slow to compile too.
 _DEEPEST_FUSION = 12
 _SHORT_ROW = 1.1  # a matrix with rows this short gains nothing from adding them whole
+_WIDE_ROW = 128  # rows this wide repay a sketch
 _WORTH_THREADS = 200_000
 
 
@@ -108,8 +110,19 @@ class Planner:
         ranked = None if outer is None else self._fused(node.input, outer)
         ranked = ranked or self._stage(copy_of(node.input), outer)
         assert ranked
+        if node.limit and len(node.keys) == 1 and self._is_mostly_dropped(ranked, node.limit.value):
+            depth, ranked = self._depth[ranked], replace(ranked, limit=node.limit)
+            self._depth[ranked] = depth
         cost = ranked.cost + self.sizes[node.input].rows + _SORT * self.sizes[node].rows
         return Stage(node, outer, cost, self._rows_a_key(node, outer), ranked=ranked)
+
+    def _is_mostly_dropped(self, stage: Stage, limit: float) -> bool:
+        """Whether the stage gives long rows of sums, of which a top-k keeps few."""
+        node = stage.node
+        if not (stage.adds_rows and isinstance(node, Aggregate) and node.aggregator == SUM):
+            return False
+        width = self.facts.extents[node.types[stage.inner[0]]]
+        return width >= max(_WIDE_ROW, 16 * limit) and limit <= LANES / 4
 
     def _branches(self, node: Node) -> list[Join]:
         """The joins whose rows together are the node's."""

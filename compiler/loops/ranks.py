@@ -5,19 +5,15 @@ from collections.abc import Collection
 from pra.compiler.ir.nodes import Rank
 from pra.compiler.loops.arithmetic import Value
 from pra.compiler.loops.lists import RowList
-from pra.compiler.loops.source import NO_ROOM, POSITION, REAL, Buffer, Source
+from pra.compiler.loops.source import NO_ROOM, POSITION, REAL, Buffer
 from pra.kernels.ranking import LANES
-
-
-def limit_of(node: Rank, source: Source) -> str | None:
-    return source.number(node.limit.value, "limit") if node.limit else None
 
 
 def write_rank(target: RowList, rows: RowList, coded: Collection[int]) -> None:
     source, node = target.source, target.stage.node
     assert isinstance(node, Rank)
     groups = [column for column in rows.columns if column in node.keys]
-    limit = limit_of(node, source)
+    limit = source.number(node.limit.value, "limit") if node.limit else None
     row, size, first, place = map(source.name, ("row", "size", "first", "place"))
 
     # A row's sort keys: its group, its falling weight, its constants, and last the row itself.

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from pra.compiler.ir.nodes import Node, Rule
-from pra.kernels import hashing, indexes, ranking, rows, scalar, wide  # noqa: F401
+from pra.kernels import hashing, indexes, ranking, rows, scalar, sketches, wide  # noqa: F401
 from pra.kernels.jit import HELPERS
 
 CODE, REAL, WIDE, POSITION = "uint32", "float64", "complex128", "int64"

@@ -20,6 +20,7 @@ from pra.compiler.passes.simplify import simplify
 from pra.compiler.passes.smoothing import smoothing
 from pra.compiler.passes.split_long import split_long
 from pra.compiler.passes.split_top import split_top
+from pra.compiler.passes.split_union import split_union
 from pra.compiler.passes.walks import walks
 
 _TIDY = (simplify, inline_joins, simplify)
@@ -43,7 +44,9 @@ PASSES = (
     distribute,
     eliminate,
     simplify,
+    split_union,
     precompute,
+    simplify,
     split_top,
     split_long,
 )

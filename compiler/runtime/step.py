@@ -18,7 +18,7 @@ from pra.compiler.runtime.domain import Domain, is_whole
 from pra.compiler.runtime.faults import domain_error, overflow_error
 from pra.compiler.runtime.table import Table
 from pra.compiler.runtime.workspace import Workspace, cell_count
-from pra.kernels.jit import Kernel
+from pra.kernels.jit import Kernel, Underestimated
 from pra.kernels.threads import run_each, slices
 
 # Loop steps: fewer are not worth a second thread, and more in one piece would delay Ctrl-C.
@@ -31,7 +31,7 @@ Piece = tuple[int, list[Array]]  # so many rows, in these arrays
 
 @lru_cache(maxsize=4096)
 def _kernel(text: str, writes: tuple[str, ...]) -> Kernel:
-    return Kernel(text, "kernel", writes)
+    return Kernel(text, "kernel", writes, may_restart=True)
 
 
 def _room(rows: float) -> int:
@@ -137,7 +137,10 @@ class Step:
         while True:
             space.check(rooms, held)
             scratch, results = space.scratch(rooms, domains), space.results(rooms[-1])
-            status = self.kernel(work, lo, hi, *reads, *scratch[1], *results)
+            try:
+                status = self.kernel(work, lo, hi, *reads, *scratch[1], *results)
+            except Underestimated:
+                continue
             if status >= 0:
                 space.hand_back(scratch, rooms)
                 return status, [array[:status] for array in results]

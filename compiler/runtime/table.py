@@ -11,6 +11,7 @@ from pra.compiler.bag import Array
 from pra.compiler.ir.estimates import Size
 from pra.kernels.indexes import group_offsets, grouped
 from pra.kernels.rows import Matrix, matrix
+from pra.kernels.sketches import Sketch, sketch
 from pra.kernels.wide import log2_of
 
 Keys = tuple[int, ...]
@@ -141,10 +142,16 @@ class Table:
         terms: Array = log2_of(self.part("weights", ())) if logs else self.part("weights", ())
         return terms if self.counts is None else terms * self.counts
 
-    def _matrix(self, key: int, logs: bool) -> Matrix:
+    def _compressed(self, key: int, logs: bool) -> tuple[Array, Array, Array, int]:
         keys, other = (key,), 1 - key
         offsets, columns = self.part("offsets", keys), self.part("column", keys, other)
-        return matrix(offsets, columns, self.part("terms", keys, logs), self._extent(other))
+        return offsets, columns, self.part("terms", keys, logs), self._extent(other)
 
-    def _matrix_part(self, key: int, logs: bool, name: str) -> Any:
-        return getattr(self.part("matrix", key, logs), name)
+    def _matrix(self, key: int, logs: bool) -> Matrix:
+        return matrix(*self._compressed(key, logs))
+
+    def _sketch(self, key: int) -> Sketch:
+        return sketch(*self._compressed(key, False))
+
+    def _field(self, name: str, *request: Any) -> Any:
+        return getattr(self.part(*request), name)

@@ -7,6 +7,7 @@ import pra
 from pra.compiler.loops import planner
 from pra.compiler.reference import evaluate
 from pra.compiler.runtime import step
+from pra.kernels import jit
 
 SMOOTHED = """
     word MAX(T) :- b(T, _) = _;  doc MAX(D) :- b(_, D) = _;
@@ -15,12 +16,16 @@ SMOOTHED = """
 # Each program, and what its kernels must include.
 SHAPES = {
     "product": ("s SUM(Q, D) :- a(T, Q) & b(T, D);", "by matrix rows"),
-    "top of a product": ("s SUM(Q, D) :- a(T, Q) & b(T, D); ?- s(Q, D):3;", "take_best_sums"),
-    "reordered": ("s SUM(D, Q) :- b(T, D) & a(T, Q); ?- s(D, Q):3(Q);", "take_best_sums"),
+    "top of a product": ("s SUM(Q, D) :- a(T, Q) & b(T, D); ?- s(Q, D):3;", "find_candidates"),
+    "reordered": ("s SUM(D, Q) :- b(T, D) & a(T, Q); ?- s(D, Q):3(Q);", "find_candidates"),
     "reweighed": (
         "n COUNT(D) :- b(_, D); s SUM(Q, D) :- a(T, Q) & b(T, D) = W & n(D) = N & {W / N};"
         "?- s(Q, D):3;",
-        "take_best_sums",
+        "find_candidates",
+    ),
+    "in a union": (
+        "s SUM(Q, D) :- a(T, Q) & b(T, D); s SUM(Q, D) :- a(D, Q);",
+        "by matrix rows",
     ),
     "logarithms": ("p PROD(Q, D) :- a(T, Q) = _ & b(T, D) = W & {abs(W)};", "add_log_rows"),
     "mixture": (
@@ -119,3 +124,22 @@ def test_parameters_and_constants_stay_out_of_the_source():
     text = 's SUM(X) :- a(X, "import os") & {$scale}; $scale = 1234.5;'
     source = pra.compile(text).explain("source", a=[("x", "import os")])
     assert "import os" not in source and "1234.5" not in source
+
+
+@pytest.mark.parametrize("spread", [0, 1e-9, 1e-4, 1, 200])
+def test_a_sketch_loses_no_close_or_tiny_sum(spread):
+    rng = np.random.default_rng(0)
+    a, b = (np.exp(spread * rng.uniform(-1, 1, (12, n))) for n in (3, 600))
+    b *= rng.random(b.shape) < np.geomspace(0.9, 0.01, 12)[:, None]
+    program = pra.compile("s SUM(Q, D) :- a(T, Q) & b(T, D); ?- s(Q, D):5;")
+    assert_as_reference(program, {"a": matrix_rows(a), "b": matrix_rows(b)})
+
+
+def matrix_rows(matrix):
+    return list(pra.Relation.from_weights(matrix))
+
+
+def test_work_that_was_underestimated_is_compiled(monkeypatch):
+    monkeypatch.setattr(jit, "_LONGEST_PLAIN_RUN", 0)
+    result = pra.compile("n SUM() :- a(X) & a(Y) & X < Y & {X + 0.25};")(a=[1, 2, 3])
+    assert list(result) == [((), 4.75)]

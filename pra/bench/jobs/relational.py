@@ -28,7 +28,7 @@ def _contest(shape: Shape, setting: Setting) -> Contest:
             # DuckDB gives a thread whole batches, so one large batch would leave the others idle.
             arrow = table.to_arrow()
             connection.register(name, arrow.from_batches(arrow.to_batches(122_880), arrow.schema))
-        return lambda: connection.execute(shape.sql).pl()
+        return lambda: connection.sql(shape.sql).pl()
 
     def polars(engine: str) -> Run:
         query = shape.polars(**{name: table.lazy() for name, table in tables.items()})

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from typing import TypeVar
 
@@ -40,6 +40,8 @@ def run_each(function: Callable[[T], R], pieces: Sequence[T], threads: int) -> l
     try:
         pool = _pool(os.getpid())
         for future in [pool.submit(work) for _ in range(min(threads, len(pieces)))]:
+            while not wait([future], 0.1).done:
+                pass  # once Polars is imported, Ctrl-C does not end a wait that has no limit
             future.result()
     finally:
         waiting.clear()

@@ -101,7 +101,7 @@ def _from_table(table: Any, port: Port, row_place: Place, written: bool = False)
     names = [str(name) for name in table.columns]
     if not names and not len(table):  # an empty file of JSON Lines, say
         return _from_rows((), port)
-    arguments, extras = _roles(names, port)
+    arguments, extras = column_roles(names, port)
 
     def read(at: int) -> tuple[Column, Place]:
         place = _cell(row_place, f"column `{names[at]}`")
@@ -128,7 +128,7 @@ def _from_table(table: Any, port: Port, row_place: Place, written: bool = False)
     return Bag(made, len(counts), weights, counts)
 
 
-def _roles(names: list[str], port: Port) -> tuple[list[int], dict[str, int]]:
+def column_roles(names: list[str], port: Port) -> tuple[list[int], dict[str, int]]:
     """The positions of the arguments, and of `weight` and `count` if they are there."""
     name, arity, documented = port.node.name, port.node.arity, port.columns
     keys = [each.strip().lower() for each in names]

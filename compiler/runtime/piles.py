@@ -94,7 +94,7 @@ def without(bag: Bag, gone: Bag, name: str) -> Bag:
     left[touched] = np.minimum(left[touched], so_far - wanted[group])
     kept = np.flatnonzero(left > 1e-9 * counts[: bag.size])
     return Bag(
-        tuple(_at(column, kept) for column in bag.columns),
+        tuple(column_at(column, kept) for column in bag.columns),
         len(kept),
         None if bag.weights is None else bag.weights[kept],
         None if bag.counts is None and both.counts is None else left[kept],
@@ -114,7 +114,7 @@ def _row_numbers(bag: Bag) -> Array:
     return numbers
 
 
-def _at(column: Column, rows: Array) -> Column:
+def column_at(column: Column, rows: Array) -> Column:
     """Some of the rows, and only their labels, so that forgotten constants free their memory."""
     positions = column.positions()[rows]
     if column.labels is None:

@@ -15,7 +15,7 @@ from pra.compiler.errors import Error
 from pra.compiler.ir.estimates import Size
 from pra.compiler.ir.plan import Port
 from pra.compiler.splitting import Profile
-from pra.convert import FileTable, _roles, to_bag
+from pra.convert import FileTable, column_roles, to_bag
 
 if TYPE_CHECKING:
     import polars as pl
@@ -101,7 +101,7 @@ class Source:
             origin, tasks = "its Dask data frame", Cluster.current().client.nthreads().values()
             count = max(data.npartitions, sum(tasks), -(-rows // BATCH_ROWS))
         sample = piece_to_bag(port, origin, head)
-        arguments, _ = _roles([str(name) for name in head.columns], port)
+        arguments, _ = column_roles([str(name) for name in head.columns], port)
         headings = [head.columns[at] for at in arguments]
         return Source(data, port, origin, headings, sample, rows, count)
 

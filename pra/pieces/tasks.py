@@ -10,7 +10,7 @@ from pra.compiler.bag import Bag
 from pra.compiler.errors import Error
 from pra.compiler.ir.plan import Plan
 from pra.compiler.runtime.executable import Bound, Executable
-from pra.compiler.runtime.piles import _at, stacked
+from pra.compiler.runtime.piles import column_at, stacked
 
 # Merging holds the rows as they came, as codes, stacked, and as the result.
 _COPIES = 4
@@ -72,5 +72,5 @@ def _aligned(data: Mapping[str, Bag]) -> dict[str, Bag]:
 
 def _trimmed(bag: Bag) -> Bag:
     """Without the labels that no row uses, which may be a whole model's."""
-    columns = tuple(_at(column, slice(None)) for column in bag.columns)  # type: ignore[arg-type]
+    columns = tuple(column_at(column, slice(None)) for column in bag.columns)  # type: ignore[arg-type]
     return Bag(columns, bag.size, bag.weights, bag.counts)

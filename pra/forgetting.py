@@ -11,7 +11,7 @@ import numpy as np
 
 from pra.compiler.bag import Array, Bag, Column
 from pra.compiler.errors import Error
-from pra.compiler.runtime.piles import _at
+from pra.compiler.runtime.piles import column_at
 from pra.convert import to_bag
 from pra.model import Model
 from pra.relation import Relation
@@ -206,4 +206,4 @@ def _without(
 def _rows(bag: Bag, kept: Array) -> Bag:
     rows = np.flatnonzero(kept)
     weights, counts = (None if each is None else each[rows] for each in (bag.weights, bag.counts))
-    return Bag(tuple(_at(column, rows) for column in bag.columns), len(rows), weights, counts)
+    return Bag(tuple(column_at(column, rows) for column in bag.columns), len(rows), weights, counts)

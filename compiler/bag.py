@@ -22,6 +22,8 @@ class Column:
     runs: Array | None = None
     # Text from a text file, which is read as numbers where the program computes with it.
     written: bool = False
+    # Where it is known that all values are from 0 to below this, loading need not look again.
+    below: float | None = None
 
     @property
     def is_text(self) -> bool:
@@ -48,6 +50,7 @@ class Bag:
     weights: Array | None = None
     # How many times each row occurs: positive float64. None means once.
     counts: Array | None = None
+    nonnegative: bool = False  # no weight is below 0, if that is known
 
     @staticmethod
     def empty(arity: int) -> "Bag":
@@ -55,10 +58,11 @@ class Bag:
 
     def copy(self) -> "Bag":
         """A bag that no later change to the caller's arrays can reach."""
-        columns = (
-            Column(_copy(c.values), _copy(c.labels), _copy(c.runs), c.written) for c in self.columns
+        columns = tuple(
+            Column(_copy(c.values), _copy(c.labels), _copy(c.runs), c.written, c.below)
+            for c in self.columns
         )
-        return Bag(tuple(columns), self.size, _copy(self.weights), _copy(self.counts))
+        return Bag(columns, self.size, _copy(self.weights), _copy(self.counts), self.nonnegative)
 
 
 def _copy(array: Array | None) -> Array | None:

@@ -1,7 +1,5 @@
 """Groups rows by their codes, and finds the groups again."""
 
-from copy import copy
-
 import numpy as np
 
 from pra.kernels.jit import Array, helper, kernel
@@ -18,9 +16,9 @@ def group_offsets(codes: Array, extent: int) -> tuple[Array, bool]:
 
 
 def grouped(codes: Array, offsets: Array, values: Array) -> Array:
-    """`values` in the stable order of `codes`."""
-    result = np.empty_like(values)
-    _PLACE[values.dtype.char](len(codes), codes, offsets.copy(), values, result)
+    """`values` in the stable order of `codes`. Integers come out as uint32."""
+    result = np.empty(len(values), np.uint32 if values.dtype == np.int64 else values.dtype)
+    _place(len(codes), codes, offsets.copy(), values, result)
     return result
 
 
@@ -42,8 +40,19 @@ def _place(codes: Array, ends: Array, values: Array, result: Array) -> None:
         ends[codes[row]] = at + 1
 
 
-# A kernel has one signature, so each type of value has its own.
-_PLACE = {np.dtype(kind).char: copy(_place) for kind in (np.uint32, np.float64, np.complex128)}
+def marked(cells: Array, count: int) -> tuple[Array, bool]:
+    """A bit for each of `count` cells, set for these; and whether none of them is repeated."""
+    bits = np.zeros(count // 8 + 1, np.uint8)
+    return bits, not _mark(len(cells), cells, bits)
+
+
+@kernel("bits")
+def _mark(cells: Array, bits: Array) -> int:
+    repeats = 0
+    for cell in cells:
+        repeats |= bits[cell >> 3] & (1 << (cell & 7))
+        bits[cell >> 3] |= 1 << (cell & 7)
+    return repeats
 
 
 @helper

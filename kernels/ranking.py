@@ -37,7 +37,7 @@ def wide_score(w: complex) -> float:
 @helper
 def lane_count(size: int, limit: float) -> int:
     """How many lanes bound the best `limit` of `size` values; 0 where a bound would not pay."""
-    lanes = 64
+    lanes = 16
     while (lanes < 4.0 * limit or lanes * 128 < size) and lanes < LANES:
         lanes *= 2
     return lanes if 1.0 <= limit <= lanes / 2 and size >= 2 * lanes else 0

@@ -9,6 +9,8 @@ from typing import TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
+WORTH_THREADS = 200_000  # rows, or steps of a loop
+
 
 def available_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
@@ -23,8 +25,9 @@ def _pool(process: int) -> ThreadPoolExecutor:
 
 
 def run_each(function: Callable[[T], R], pieces: Sequence[T], threads: int) -> list[R]:
-    """`function` of each piece, in order. The caller only waits, so Ctrl-C reaches it at once."""
-    if len(pieces) <= 1:
+    """`function` of each piece, in order. The caller only waits, so Ctrl-C reaches it at once;
+    but with 0 `threads` it does the work itself, which suits small work."""
+    if len(pieces) <= 1 or not threads:
         return [function(piece) for piece in pieces]
     waiting = list(enumerate(pieces))[::-1]
     results: dict[int, R] = {}

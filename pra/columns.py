@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable, Collection, Sequence
+from itertools import count
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from pra.compiler.bag import Array, Column
 from pra.compiler.errors import Error
+from pra.kernels.hashing import factorize
 
 if TYPE_CHECKING:
     import polars as pl
@@ -15,6 +17,8 @@ if TYPE_CHECKING:
 # Names the cell in the given row, for errors.
 Place = Callable[[int], str]
 
+_BLOCK = 1 << 17  # rows that stay in cache
+_INFINITY = np.float64(np.inf).view(np.uint64)
 _CONVERT = "Constants are text or numbers: convert it to one of them."
 _DROP = "Fill it in, or leave the row out."
 
@@ -24,6 +28,12 @@ def from_values(values: Sequence[Any], place: Place) -> Column:
     if kinds and all(issubclass(kind, str) for kind in kinds):
         codes = {label: code for code, label in enumerate(dict.fromkeys(values))}
         positions = np.fromiter(map(codes.__getitem__, values), np.int64, len(values))
+        try:
+            "".join(codes).encode()
+        except UnicodeEncodeError as error:
+            bad = error.object[error.start]
+            row = next(row for row, value in enumerate(values) if bad in value)
+            raise Error(f"{place(row)} is not valid Unicode: {values[row]!r:.60}") from None
         return Column(positions, np.array(list(map(str.__str__, codes)), dtype=object))
     if not all(map(_is_number, kinds)):
         raise _odd_value(values, place)
@@ -37,10 +47,14 @@ def from_values(values: Sequence[Any], place: Place) -> Column:
 
 def from_numbers(numbers: Array, place: Place) -> Column:
     if numbers.dtype.kind == "f":
+        numbers = numbers.astype(np.float64, copy=False)
+        # Read as integers, the finite floats from 0 lie below all others.
+        if numbers.view(np.uint64).max(initial=0) < _INFINITY:
+            return Column(numbers, below=math.inf)
         if not (finite := np.isfinite(numbers)).all():
             row = int(finite.argmin())
             raise Error(f"{place(row)} is {numbers[row]}, not a finite number", fix=_DROP)
-        return Column(numbers.astype(np.float64, copy=False))
+        return Column(numbers)
     if numbers.dtype == np.uint64 and numbers.max(initial=0) >= 2**63:
         raise _too_large(place(int(numbers.argmax())))
     return Column(numbers.astype(np.int64, copy=False))
@@ -64,15 +78,19 @@ def from_series(series: "pl.Series", place: Place, written: bool = False) -> Col
 
 
 def encode(texts: "pl.Series") -> tuple[Array, Array]:
-    """Each text's position among the distinct texts, and those."""
-    import polars as pl
+    """Each text's position among the distinct texts, and those, in order of appearance.
 
-    categories = pl.Categories.random()  # private, and freed with its last user
-    encoded = texts.cast(pl.Categorical(categories))
-    codes, labels = encoded.to_physical().to_numpy(), categories.to_series()
-    if labels.has_nulls():  # threads may reserve codes that they never use
-        codes = (labels.is_not_null().cum_sum().to_numpy() - 1)[codes]
-    return codes, labels.drop_nulls().to_numpy()
+    Numbering hashes and then checking them is twice as quick as Polars' categories.
+    """
+    for seed in count():
+        codes, hashes = factorize(texts.hash(seed).to_numpy())
+        rows = np.empty(len(hashes), np.uint32)
+        rows[codes] = np.arange(len(codes), dtype=np.uint32)
+        labels = texts.gather(rows)
+        blocks = (slice(at, at + _BLOCK) for at in range(0, len(texts), _BLOCK))
+        if all(labels.gather(codes[block]).equals(texts[block]) for block in blocks):
+            break
+    return codes, labels.to_numpy()
 
 
 def to_labels(given: Collection[Any], size: int | None, what: str) -> Array:

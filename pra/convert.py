@@ -11,6 +11,7 @@ from pra.columns import Place
 from pra.compiler.bag import Array, Bag, Column
 from pra.compiler.errors import Error
 from pra.compiler.ir.plan import Port
+from pra.kernels.threads import WORTH_THREADS, run_each
 from pra.relation import Relation
 from pra.weights import from_text
 
@@ -32,7 +33,7 @@ class FileTable:
         return f"{self.origin}, {where}"
 
 
-def to_bag(data: Any, port: Port) -> Bag:
+def to_bag(data: Any, port: Port, threads: int = 1) -> Bag:
     name = port.node.name
     if isinstance(data, Relation):
         if len(data.bag.columns) != port.node.arity:
@@ -41,12 +42,14 @@ def to_bag(data: Any, port: Port) -> Bag:
     if isinstance(data, list | tuple):
         return _from_rows(data, port)
     if isinstance(data, FileTable):
-        table = data
-        return _from_table(table.frame, port, lambda i: f"{name} ({table.place(i)})", table.written)
+        place = data.place
+        return _from_table(
+            data.frame, port, lambda i: f"{name} ({place(i)})", threads, data.written
+        )
     if hasattr(data, "__arrow_c_stream__") and (
         hasattr(data, "columns") or hasattr(data, "schema")
     ):
-        return _from_table(data, port, lambda row: f"{name}, row {row}")
+        return _from_table(data, port, lambda row: f"{name}, row {row}", threads)
     if len(getattr(data, "shape", ())) == 2:
         raise Error(
             f"{name} was given a bare matrix, which could hold counts or weights",
@@ -92,7 +95,9 @@ def _is_weighted(row: tuple[Any, ...]) -> bool:
     return len(row) == 2 and isinstance(row[0], tuple | list)
 
 
-def _from_table(table: Any, port: Port, row_place: Place, written: bool = False) -> Bag:
+def _from_table(
+    table: Any, port: Port, row_place: Place, threads: int, written: bool = False
+) -> Bag:
     is_pandas = hasattr(table, "iloc")
     if not is_pandas:
         import polars as pl
@@ -112,10 +117,16 @@ def _from_table(table: Any, port: Port, row_place: Place, written: bool = False)
             return _parsed(series, place), place
         return columns.from_series(series, place, written), place
 
-    made = tuple(read(at)[0] for at in arguments)
-    weights = _amounts(*read(extras["weight"])) if "weight" in extras else None
+    # Numbers cost too little to share out.
+    texts = (at for at in arguments if not is_pandas and not table.dtypes[at].is_numeric())
+    threads = threads if len(table) > WORTH_THREADS and len(list(texts)) > 1 else 0
+    made = tuple(column for column, _ in run_each(read, arguments, threads))
+    weights, nonnegative = None, False
+    if "weight" in extras:
+        column, place = read(extras["weight"])
+        weights, nonnegative = _amounts(column, place), column.below is not None
     if "count" not in extras:
-        return Bag(made, len(table), weights)
+        return Bag(made, len(table), weights, None, nonnegative)
     column, place = read(extras["count"])
     counts = _amounts(column, place)
     if (bad := (counts.real < 0) | (counts.real % 1 != 0) | (counts.imag != 0)).any():

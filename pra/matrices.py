@@ -43,14 +43,15 @@ def weights_to_bag(matrix: Any, labels: Labels | None) -> Bag:
         matrix = matrix.astype(np.float64, copy=True)
         matrix.sum_duplicates()
         columns, entries = _entries(matrix, labels)
+    positive = False
     if len(entries):
         least, most = entries.argmin(), entries.argmax()
         if not -np.inf < entries[least] <= entries[most] < np.inf:
             worst = most if np.isfinite(entries[least]) else least
             raise _bad_entry(columns, entries, worst, "A weight is a finite number.")
-        if entries[least] <= 0:
+        if not (positive := bool(entries[least] > 0)):
             columns, entries = _without_zeros(columns, entries)
-    return Bag(columns, len(entries), entries.astype(np.float64, copy=False))
+    return Bag(columns, len(entries), entries.astype(np.float64, copy=False), None, positive)
 
 
 def to_matrix(bag: Bag, shape: tuple[int, int] | None, labels: Labels | None) -> Any:
@@ -127,7 +128,9 @@ def _entries(matrix: Any, labels: Labels | None) -> tuple[tuple[Column, ...], Ar
             None if given is None else to_labels(given, length, f"{axis} labels")
             for given, length, axis in zip(labels, shape, ("row", "column"), strict=True)
         ][::step]
-    return (Column(None, names[0], runs), Column(indices, names[1]))[::step], entries[:size]
+    return (Column(None, names[0], runs), Column(indices, names[1], below=inner))[::step], entries[
+        :size
+    ]
 
 
 def _without_zeros(columns: tuple[Column, ...], entries: Array) -> tuple[tuple[Column, ...], Array]:

@@ -23,7 +23,8 @@ WORDS = r"\w{2,}"
 class Tokeniser:
     """How texts are cut. Patterns are regular expressions, without look-around or back-references.
 
-    A text is lower-cased; what `skip` matches is blanked; words are found; stop words are
+    A text is put in Unicode's form NFC and lower-cased;
+    what `skip` matches is blanked; words are found; stop words are
     dropped; and n-grams are formed. Character n-grams come straight after `skip`.
     """
 
@@ -77,7 +78,7 @@ class Tokeniser:
         """All the terms, and where each text's terms start and the last one's end."""
         import polars as pl
 
-        series = _to_series(texts)
+        series = _composed(_to_series(texts))
         try:
             terms, runs = self._words(series) if self.unit == "word" else self._characters(series)
         except pl.exceptions.ComputeError as error:
@@ -88,7 +89,8 @@ class Tokeniser:
     def _cleaned(self) -> "pl.Expr":
         import polars as pl
 
-        text = pl.col("text").str.to_lowercase() if self.lowercase else pl.col("text")
+        text = pl.col("text")
+        text = text.str.to_lowercase() if self.lowercase else text
         return text.str.replace_all("|".join(self._groups(self.skip)), " ") if self.skip else text
 
     def _groups(self, patterns: tuple[str, ...]) -> list[str]:
@@ -114,7 +116,9 @@ class Tokeniser:
         lengths = np.diff(runs)
         left = np.repeat(runs[1:], lengths) - np.arange(len(unit))  # units up to the text's end
         least = self.ngrams[0]
-        sizes = range(least, max(least, min(self.ngrams[1], lengths.max(initial=0))) + 1)
+        sizes = range(least, min(self.ngrams[1], int(lengths.max(initial=0))) + 1)
+        if not sizes:
+            return Column(np.empty(0, np.uint32), units.labels[:0]), np.zeros_like(runs)
         glue = " " if self.unit == "word" else ""
         grams, gram = [], unit
         for size in range(1, sizes[-1] + 1):
@@ -126,6 +130,12 @@ class Tokeniser:
         counts = [np.maximum(lengths - size + 1, 0) for size in sizes]
         owners = np.concatenate([np.repeat(np.arange(len(lengths)), each) for each in counts])
         return Column(codes[owners.argsort(kind="stable")], labels), _starts(np.sum(counts, 0))
+
+
+def _composed(texts: "pl.Series") -> "pl.Series":
+    """In Unicode's form NFC, so that an accent typed apart makes the same word."""
+    rows = (texts.str.len_bytes() != texts.str.len_chars()).arg_true()  # ASCII is in that form
+    return texts.clone().scatter(rows, texts.gather(rows).str.normalize()) if len(rows) else texts
 
 
 def _flatten(texts: "pl.Series", cut: "pl.Expr") -> tuple[Column, Array]:

@@ -1,6 +1,7 @@
 """Lists that aggregate: a row merges into its group as it is added."""
 
 from collections.abc import Collection, Sequence
+from math import nan
 
 from pra.compiler.ir.aggregators import COUNT_OF_ROW, WEIGHT, left, right
 from pra.compiler.ir.expressions import ONE, Expr, substitute
@@ -8,7 +9,7 @@ from pra.compiler.ir.nodes import Aggregate
 from pra.compiler.loops.arithmetic import Value, value_of
 from pra.compiler.loops.lists import RowList
 from pra.compiler.loops.pipeline import Stage
-from pra.compiler.loops.source import CODE, REAL, WIDE, Buffer, Source
+from pra.compiler.loops.source import CODE, OVERFLOW, REAL, WIDE, Buffer, Source
 
 
 class Groups(RowList):
@@ -25,6 +26,7 @@ class Groups(RowList):
         self.node, self.aggregator = stage.node, stage.node.aggregator
         self.keys = [column for column in stage.inner if column < self.node.key_count]
         self.slots = f"{self.name}_slots"
+        self.hashed = stage.layout == "hashed"
         self.declare()
 
     def declare(self) -> None:
@@ -36,14 +38,14 @@ class Groups(RowList):
             self.states = [self.weights, *(self.array(f"state{p}", dtype) for p in parts[1:])]
         if self.keys:
             self.declare_slots()
-        if self.stage.hashed:
+        if self.hashed:
             self.used = self.array("used", CODE)
 
     def declare_slots(self) -> None:
         types = tuple(self.node.types[column] for column in self.keys)
         self.source.buffer(
             Buffer(self.slots, CODE, "slots", self.number, fill=0)
-            if self.stage.hashed
+            if self.hashed
             else Buffer(self.slots, CODE, "cells", types=types, fill=0)
         )
 
@@ -56,7 +58,7 @@ class Groups(RowList):
 
     def slot(self, values: Sequence[str]) -> str:
         """Writes the search for a group's slot, and returns the slot."""
-        if not self.stage.hashed:
+        if not self.hashed:
             return self.cell(values)
         slot, digest = self.source.name("slot"), "0"
         for column in self.keys:
@@ -107,10 +109,15 @@ class Groups(RowList):
             source.line(*(f"{self.columns[c]}[{self.size}] = {values[c]}" for c in self.keys))
             for array, part in zip(self.states, new, strict=True):
                 source.line(f"{array}[{self.size}] = {part.text}")
-            if self.stage.hashed:
+            if self.hashed:
                 source.line(f"{self.used}[{self.size}] = {slot}")
             source.line(f"{self.size} += 1", f"{self.slots}[{slot}] = {self.size}")
         self.merge([f"{array}[{row} - 1]" for array in self.states], new)
+
+    def list_state(self, keys: list[str], state: list[str]) -> None:
+        """Adds a finished group whose state was kept outside the list."""
+        weight = self.computed(self.aggregator.finish, state) if self.weights else "1.0"
+        RowList.add(self, keys + state, Value(weight, self.traits.wide), None)
 
     def each_row(self) -> str:
         row = self.source.name("row")
@@ -125,7 +132,7 @@ class Groups(RowList):
                 self.source.line(f"{self.weights}[{row}] = {weight}")
 
     def slot_of_row(self, row: str) -> str:
-        if self.stage.hashed:
+        if self.hashed:
             return f"{self.used}[{row}]"
         return self.cell({column: f"{self.columns[column]}[{row}]" for column in self.keys})
 
@@ -155,9 +162,51 @@ class OneGroup(Groups):
 
     def finish(self) -> None:
         with self.source.scope(f"if {self.seen}:"):
-            weight = self.computed(self.aggregator.finish, self.state) if self.weights else "1.0"
-            values = [""] * self.node.key_count + self.state
-            RowList.add(self, values, Value(weight, self.traits.wide), None)
+            self.list_state([""] * self.node.key_count, self.state)
+
+    def end_key(self) -> None:
+        pass
+
+
+class Cells(Groups):
+    """For many rows in few groups. A state whose first part is NaN has met no row."""
+
+    how = "swept"
+
+    def declare_slots(self) -> None:
+        types = tuple(self.node.types[column] for column in self.keys)
+        self.extents = [self.source.domain(kind, "size") for kind in types]
+        self.width = max(1, len(self.states))
+        dtype = (WIDE if self.traits.wide else REAL) if self.states else "uint8"
+        fill = nan if self.states else 0
+        self.source.buffer(Buffer(self.slots, dtype, "cells", 0, self.width, types, fill))
+
+    def state_at(self, cell: str) -> list[str]:
+        name = self.source.name("cell")
+        self.source.line(f"{name} = {cell}" + (f" * {self.width}" if self.width > 1 else ""))
+        parts = (f"{name} + {part}" if part else name for part in range(self.width))
+        return [f"{self.slots}[{part}]" for part in parts]
+
+    def add(self, values: Sequence[str], weight: Value, count: str | None) -> None:
+        source, new = self.source, self.lifted(values, weight, count)
+        state = self.state_at(self.cell(values))
+        if not self.states:
+            return source.line(f"{state[0]} = 1")
+        with source.scope(f"if {state[0]} != {state[0]}:"):
+            source.line(*(f"{a} = {b.text}" for a, b in zip(state, new, strict=True)))
+        self.merge(state, new)
+        with source.scope(f"if {state[0]} != {state[0]}:"):
+            source.line(f"return {OVERFLOW}")
+
+    def finish(self) -> None:
+        source, codes = self.source, {column: self.source.name("code") for column in self.keys}
+        with source.scope():
+            for code, extent in zip(codes.values(), self.extents, strict=True):
+                source.open(f"for {code} in range({extent}):")
+            state = self.state_at(self.cell(codes))
+            source.open(f"if {state[0]} == {state[0] if self.states else 1}:")
+            self.list_state([codes.get(at, "") for at in range(self.node.key_count)], state)
+            source.line(f"{state[0]} = {'nan' if self.states else 0}")
 
     def end_key(self) -> None:
         pass

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from pra.compiler.ir.nodes import Aggregate, Rank
-from pra.compiler.loops.groups import Groups, OneGroup
+from pra.compiler.loops.groups import Cells, Groups, OneGroup
 from pra.compiler.loops.lists import RowList
 from pra.compiler.loops.nests import FAULT_WIDTH, NestWriter
 from pra.compiler.loops.pipeline import Stage
@@ -56,7 +56,7 @@ def describe(stage: Stage) -> str:
     goals = " + ".join(str(len(nest.loops)) for nest in stage.nests)
     if not isinstance(node, Aggregate):
         return f"join of {goals}"
-    how = "hashed" if stage.hashed else _list_class(stage).how
+    how = "hashed" if stage.layout == "hashed" else _list_class(stage).how
     return f"{node.aggregator.name} over a join of {goals}, {how}"
 
 
@@ -65,7 +65,9 @@ def _list_class(stage: Stage) -> type[RowList]:
         return RowList
     if stage.adds_rows:
         return BestSums if stage.limit else RowSums
-    return Groups if any(column < stage.node.key_count for column in stage.inner) else OneGroup
+    if not any(column < stage.node.key_count for column in stage.inner):
+        return OneGroup
+    return Cells if stage.layout == "swept" else Groups
 
 
 def _give_probed_sums_slots(lists: dict[Stage, RowList]) -> None:

@@ -23,6 +23,7 @@ from pra.compiler.loops.lists import RowList
 from pra.compiler.loops.pipeline import Loop, Nest, Stage
 from pra.compiler.loops.source import FAULT, Fault, Source
 from pra.compiler.loops.sums import RowSums
+from pra.kernels.indexes import NOWHERE
 
 FAULT_WIDTH = 32  # the most variables that an error shows
 
@@ -62,9 +63,9 @@ class NestWriter:
                 if loop.access == "matrix":
                     assert isinstance(target, RowSums)
                     return self._pick_row(loop, target)
-                if len(loop.keys) < len(loop.goal.columns):
+                if len(loop.keys) < len(loop.goal.columns) and loop.access != "grid":
                     self._hoist(self.weight)
-                if loop.access == "grid":
+                if loop.access in ("grid", "bits"):
                     self._read_grid(loop)
                 elif loop.stage:
                     self._read_list(loop, self.lists[loop.stage])
@@ -252,7 +253,7 @@ class NestWriter:
                 source.line(f"{start}, {stop} = {within}")
         row = self._walk(goal, start, stop)
         columns = {
-            at: f"{source.part(node, 'column', 'column', keys, at)}[{row}]"
+            at: f"{source.part(node, 'column', 'scanned', keys, at)}[{row}]"
             for at in self._unbound(loop)
         }
         weight, count = Value("1.0"), None
@@ -263,20 +264,32 @@ class NestWriter:
         self._bind_row(goal, columns, weight, count, f"{row} < {stop}")
 
     def _read_grid(self, loop: Loop) -> None:
-        source, goal, facts = self.source, loop.goal, traits(loop.goal.source)
-        codes = [self._key(name) for name in goal.columns]
-        extents = [source.part(goal.source, "extent", "extent", at) for at in range(len(codes))]
+        source, goal, keys = self.source, loop.goal, loop.keys
+        node, facts = goal.source, traits(goal.source)
+        codes = [self._key(goal.columns[key]) for key in keys]
+        extents = [source.part(node, "extent", "extent", key) for key in keys]
         cell = codes[0]
         for code, extent in zip(codes[1:], extents[1:], strict=True):
             cell = f"({cell} * {extent} + {code})"
         inside = " and ".join(f"{c} < {e}" for c, e in zip(codes, extents, strict=True))
-        wide = facts.wide and not facts.unit
-        read = f"{source.part(goal.source, 'grid', 'grid')}[{cell}] if {inside} else nan"
-        weight = self._assign("cell", Value(read, wide))
-        found = f"{weight.text} == {weight.text}"
+
+        def read(column: int | None) -> str:
+            return f"{source.part(node, 'grid', 'grid', keys, column)}[{cell}]"
+
+        # Whatever is read anyway also tells whether there is a row.
+        columns, weight = {at: read(at) for at in self._unbound(loop)}, Value("1.0")
+        coded = [at for at in columns if node.types[at] in self.coded]
+        if not facts.unit and goal.weight in self.needed:
+            weight = self._assign("cell", Value(f"{read(None)} if {inside} else nan", facts.wide))
+            found = f"{weight.text} == {weight.text}"
+        elif coded:
+            found = f"{inside} and {columns[coded[0]]} != {NOWHERE}"
+        else:
+            bits = source.part(node, "bits", "bits", keys)
+            found = f"{inside} and {bits}[{cell} >> 3] >> ({cell} & 7) & 1"
         if goal.default is None:
             source.open(f"if {found}:")
-        self._bind_row(goal, {}, weight, None, found)
+        self._bind_row(goal, columns, weight, None, found)
 
     def _read_list(self, loop: Loop, rows: RowList) -> None:
         goal = loop.goal

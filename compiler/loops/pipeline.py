@@ -9,6 +9,7 @@ from typing import Literal
 
 from pra.compiler.ir.expressions import Number
 from pra.compiler.ir.nodes import Goal, Join, Node, Unary
+from pra.compiler.ir.traits import traits
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,9 +27,15 @@ class Loop:
     goal: Goal
     keys: tuple[int, ...]
     # sorted: walk the rows with those keys. grid: read one cell of a dense array.
-    # fused: walk or probe `stage`. matrix: add a whole row to the aggregate's sums.
-    access: Literal["sorted", "grid", "fused", "matrix"]
+    # bits: only see whether there is a row. fused: walk or probe `stage`.
+    # matrix: add a whole row to the aggregate's sums.
+    access: Literal["sorted", "grid", "bits", "fused", "matrix"]
     stage: "Stage | None" = None
+
+    @property
+    def needs_key(self) -> bool:
+        """Whether only the data can say that no two rows agree on `keys`."""
+        return len(self.keys) < len(self.goal.columns) or not traits(self.goal.source).unique
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +62,9 @@ class Stage:
     rows: float  # expected for one key
     nests: tuple[Nest, ...] = ()
     ranked: "Stage | None" = None  # what a Rank stage ranks
-    hashed: bool = False  # an aggregate finds its groups by hashing, not by position
+    # How an aggregate finds a group. dense: its row's position is at its codes. hashed: the same
+    # by hashing. swept: the state itself is at its codes, and all cells are looked at in the end.
+    layout: Literal["dense", "hashed", "swept"] = "dense"
     limit: Number | None = None  # of sums by matrix rows, only so many of the largest are read
 
     @property

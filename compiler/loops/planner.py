@@ -12,16 +12,17 @@ from pra.compiler.ir.traits import traits
 from pra.compiler.loops.bindings import computable, computed_columns, equated, is_ready
 from pra.compiler.loops.pipeline import Loop, Nest, Stage
 from pra.kernels.ranking import LANES
+from pra.kernels.threads import WORTH_THREADS
 
 # Costs for one row, where one step of an inner loop costs 1.
 _SEEK, _SORT, _STORE, _HASH, _FAR_CELL, _ADD_ROW = 3.0, 6.0, 4.0, 8.0, 3.0, 0.4
 # Arrays with a cell for each combination of codes: up to here in cache, and up to here at all.
 _NEAR_CELLS, MOST_CELLS = 1 << 18, 1 << 26
+_FEW_CELLS = 4096  # so few cost no more than a call
 # Python, and so Numba, compiles only so many nested loops; deep fusion is slow to compile too.
 _DEEPEST_FUSION = 12
 _SHORT_ROW = 1.1  # a matrix with rows this short gains nothing from adding them whole
 _WIDE_ROW = 128  # rows this wide repay a sketch
-_WORTH_THREADS = 200_000
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Situation:
     is_stored: Callable[[Node], bool]
     must_store: Collection[Node]
     is_indexed: Callable[[Node, tuple[int, ...]], bool]  # whether an index would cost nothing
+    is_key: Callable[[Node, tuple[int, ...]], bool]  # whether stored rows differ in these columns
     is_nonnegative: Callable[[Node], bool]
     threads: int
 
@@ -62,7 +64,7 @@ class Planner:
             and not node.takes_states
             and len(stage.nests) == 1
             and stage.nests[0].starts_with_scan
-            and stage.nests[0].steps > max(_WORTH_THREADS, 8 * self.facts.threads * stage.rows)
+            and stage.nests[0].steps > max(WORTH_THREADS, 8 * self.facts.threads * stage.rows)
         )
 
     def _elapsed(self, stage: Stage) -> float:
@@ -70,7 +72,7 @@ class Planner:
             ways = self.sizes[stage.node].distinct[stage.outer] / 2
         else:
             ways = stage.cost if isinstance(stage.node, Join) or self.in_pieces(stage) else 1
-        threads = self.facts.threads if stage.cost > _WORTH_THREADS else 1
+        threads = self.facts.threads if stage.cost > WORTH_THREADS else 1
         # On a near tie the kernel with an outer key wins: it needs less memory.
         return stage.cost / max(1.0, min(threads, ways)) * (1.2 if stage.outer is None else 1.0)
 
@@ -145,9 +147,11 @@ class Planner:
         keys = [column for column in stage.inner if column < node.key_count]
         cells = prod(self.facts.extents[node.types[column]] for column in keys)
         rows = self.sizes[node.input].rows
-        hashed = cells > min(MOST_CELLS, max(_NEAR_CELLS, 16 * rows))
-        each = _HASH if hashed else _FAR_CELL if cells > _NEAR_CELLS else 1.0
-        return replace(stage, cost=stage.cost + each * rows, hashed=hashed)
+        if cells > min(MOST_CELLS, max(_NEAR_CELLS, 16 * rows)):
+            return replace(stage, cost=stage.cost + _HASH * rows, layout="hashed")
+        cost = stage.cost + (_FAR_CELL if cells > _NEAR_CELLS else 1.0) * rows
+        is_swept = outer is None and len(keys) <= 4 and cells <= max(_FEW_CELLS, 2 * rows)
+        return replace(stage, cost=cost, layout="swept" if is_swept else "dense")
 
     def _nest(self, join: Join, outer: int | None, summed: Aggregate | None) -> Nest:
         """Tries each goal as the first loop that walks rows, and goes on greedily."""
@@ -170,22 +174,26 @@ class Planner:
             goal = min(ready, key=lambda g: self._urgency(g, first, fixed, outer))
             waiting.remove(goal)
             computed = sorted({*known, *fixed}.intersection(goal.columns) - bound.keys())
-            loop, setup = self._loop(goal, None if computed else outer, [*bound, *computed])
+            loop, setup = self._loop(
+                goal, None if computed else outer, [*bound, *computed], matches
+            )
             fanout = self.sizes.fanout(goal, fixed)
             found = max(matches * fanout, 1e-3)
             is_last = not waiting and fanout > _SHORT_ROW
             if is_last and summed and self._adds_rows(summed, join, loop, outer):
                 loop = replace(loop, access="matrix")
             searches = len(loop.keys) - 1 if loop.access == "sorted" else -1
-            seek = (
-                1.0 if searches < 0 else _SEEK + searches * log2(1 + self.sizes[goal.source].rows)
-            )
+            seek = 1.0 if searches < 0 else _SEEK + searches * 2 * log2(2 + self._run_of(loop))
             cost += setup + matches * seek + found * (_ADD_ROW if loop.access == "matrix" else 1)
             matches, steps = found, steps + found
             bound = self.sizes.bind(goal, bound)
             known |= goal.names
             loops.append(loop)
         return Nest(join, outer, tuple(loops), steps, cost)
+
+    def _run_of(self, loop: Loop) -> float:
+        """How many rows agree on the loop's first key."""
+        return self._rows_a_key(loop.goal.source, loop.keys[0])
 
     def _urgency(
         self, goal: Goal, first: Goal | None, bound: Mapping[str, float], outer: str | None
@@ -196,7 +204,9 @@ class Planner:
             return (1 if outer else -1), 0.0
         return (0 if is_probe else 2), self.sizes.fanout(goal, bound)
 
-    def _loop(self, goal: Goal, outer: str | None, known: list[str]) -> tuple[Loop, float]:
+    def _loop(
+        self, goal: Goal, outer: str | None, known: list[str], probes: float
+    ) -> tuple[Loop, float]:
         """How to read a goal, and what it costs to have its rows ready."""
         source = goal.source
         keys = tuple(goal.columns.index(name) for name in known if name in goal.columns)
@@ -211,14 +221,35 @@ class Planner:
         rows, setup = self.sizes[source].rows, 0.0
         if best := self._best.get(source):
             setup = best.cost + _STORE * rows
-        if keys and is_probe and traits(source).unique:
-            cells = prod(self.facts.extents[each] for each in source.types)
-            if len(keys) == 1 or cells <= min(MOST_CELLS, 16 * rows + 4096):
-                return Loop(goal, keys, "grid"), setup + rows
+        grid = Loop(goal, tuple(sorted(keys)), "grid")
+        cells = prod(self.facts.extents[source.types[key]] for key in keys)
+        if keys and (len(keys) == 1 or cells <= min(MOST_CELLS, 16 * rows + _FEW_CELLS)):
+            if is_probe and self._only_merges_repeats(source):
+                given = replace(goal, source=source.children[0])
+                return Loop(given, grid.keys, "bits"), self.sizes[given.source].rows
+            # Small data is not looked at: its keys may differ by chance, and need no speed.
+            if not grid.needs_key or (probes > _FEW_CELLS and self.facts.is_key(source, grid.keys)):
+                return grid, setup + rows
+        is_probed_by_key = outer in goal.columns and is_probe and len(keys) > 1
+        if is_probed_by_key and traits(source).unique and probes > 2 * rows:
+            assert outer  # the outer key's rows are laid out for probing, as if they were fused
+            if stage := self._fused(Aggregate(source, FIRST), goal.columns.index(outer)):
+                return Loop(goal, keys, "fused", stage), stage.cost
         comes_sorted = best is not None and keys == (best.outer,)
         if keys and not comes_sorted and not self.facts.is_indexed(source, keys):
-            setup += _SORT * rows * len(keys) + self.facts.extents[source.types[keys[0]]]
+            setup += _SORT * rows * len(keys) * (1 + source.arity / 2)
+            setup += self.facts.extents[source.types[keys[0]]]
         return Loop(goal, keys, "sorted"), setup
+
+    def _only_merges_repeats(self, node: Node) -> bool:
+        """Whether the node is still to be made, and says only which stored rows there are."""
+        return (
+            isinstance(node, Aggregate)
+            and not node.gives_states
+            and traits(node).unit
+            and self.facts.is_stored(node.input)
+            and not self.facts.is_stored(node)
+        )
 
     def _adds_rows(self, node: Aggregate, join: Join, loop: Loop, outer: str | None) -> bool:
         """Whether the last loop only adds a multiple of a matrix's row to the groups' sums."""

@@ -17,6 +17,7 @@ from pra.kernels.jit import HELPERS
 CODE, REAL, WIDE, POSITION = "uint32", "float64", "complex128", "int64"
 # A kernel returns its number of rows, or one of these less the stage's or the fault's number.
 NO_ROOM, FAULT = -1, -1_000_000
+OVERFLOW = FAULT + 1
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class Buffer:
     name: str
     dtype: str
     # rows: `times` entries for each row that `stage` has room for. slots: a hash table for them.
-    # cells: one for each combination of the codes of `types`. fixed: `times` entries.
+    # cells: as many for each combination of the codes of `types`. fixed: `times` entries.
     extent: Literal["rows", "slots", "cells", "fixed"]
     stage: int = 0
     times: int = 1

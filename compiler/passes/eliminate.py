@@ -14,9 +14,9 @@ from math import prod
 from pra.compiler.ir.aggregators import COUNT, SUM, Aggregator
 from pra.compiler.ir.expressions import ONE, variables
 from pra.compiler.ir.nodes import Aggregate, Goal, Join, Node, Union
-from pra.compiler.ir.traits import is_nonnegative, nonnegative_variables
+from pra.compiler.ir.traits import is_nonnegative, nonnegative_variables, traits
 from pra.compiler.passes.context import STORED_CELLS, Context
-from pra.compiler.passes.joins import Split, branches, columns_of, plain, united
+from pra.compiler.passes.joins import Split, branches, columns_of, components, plain, united
 from pra.compiler.passes.smoothing import is_cross_product
 
 
@@ -24,9 +24,9 @@ def eliminate(node: Node, context: Context) -> Node:
     if not isinstance(node, Aggregate) or node.takes_states:
         return node
     aggregator, below = node.aggregator, node.input
-    if aggregator == COUNT and isinstance(below, Join) and not node.gives_states:
-        if not context.must_stay_whole(below):  # counting is summing ones
-            aggregator, below = SUM, replace(below, weight=ONE)
+    counts = aggregator == COUNT and not node.gives_states
+    if counts and isinstance(below, Join) and not context.must_stay_whole(below):
+        aggregator, below = SUM, replace(below, weight=ONE)  # counting is summing ones
     if not aggregator.distributes:
         return node
     reduced = united([_reduced(branch, aggregator, context) for branch in branches(below)])
@@ -54,8 +54,19 @@ def _candidates(join: Join) -> Iterator[Split]:
             if name not in split.kept:
                 yield split
     for goal in plain(join.goals):
-        if _is_smoothed(goal):
+        if _is_smoothed(goal) or _is_probed(goal, join):
             yield Split(join, [goal])
+
+
+def _is_probed(goal: Goal, join: Join) -> bool:
+    """Whether others bind all of its several columns. With unique rows, a probe is one read."""
+    rest = [each for each in join.goals if each is not goal]
+    others = columns_of(rest) if len(components(rest)) == 1 else ()
+    return (
+        len(goal.columns) > 1
+        and set(goal.columns) <= set(others)
+        and not traits(goal.source).unique
+    )
 
 
 def _is_smoothed(goal: Goal) -> bool:
@@ -86,6 +97,8 @@ def _gain(split: Split, context: Context) -> float:
     )
     if len(split.goals) == 1 and _is_smoothed(split.goals[0]):
         return float("inf")
+    if len(split.goals) == 1 and len(split.kept) == len(split.columns):  # merely made unique
+        return min(1.5, context.estimates.matches(split.others)[0] / rows / 4)
     if is_done_once and (
         never_grows or context.combinations(split.join, split.kept) <= STORED_CELLS
     ):

@@ -7,8 +7,8 @@ After:   q
 
 from dataclasses import replace
 
-from pra.compiler.ir.aggregators import COUNT, MEAN
-from pra.compiler.ir.expressions import ONE, Var, variables
+from pra.compiler.ir.aggregators import COUNT, MAX, MEAN
+from pra.compiler.ir.expressions import ONE, ZERO, Var, call, variables
 from pra.compiler.ir.nodes import Aggregate, Bayes, Goal, Join, Node, Union, copy_of
 from pra.compiler.ir.traits import traits, unit_weights
 from pra.compiler.passes.containment import is_contained
@@ -42,6 +42,11 @@ def _join(join: Join) -> Node:
         rest = join.goals[:at] + join.goals[at + 1 :]
         if _is_idle(goal, join):
             return _join(replace(join, goals=rest))
+        if _only_tests_absence(goal, join):
+            assert isinstance(goal.source, Aggregate)
+            present = Aggregate(_join(replace(copy_of(goal.source.input), weight=ONE)), MAX)
+            goals = (*join.goals[:at], replace(goal, source=present), *join.goals[at + 1 :])
+            return _join(replace(join, goals=goals))
         for twin in join.goals[:at]:
             if replace(twin, weight=goal.weight) == goal and traits(goal.source).unique:
                 return _join(replace(join, goals=rest).substituted({goal.weight: Var(twin.weight)}))
@@ -51,6 +56,17 @@ def _join(join: Join) -> Node:
         if goal.default is None and goal.columns == join.head and join.weight == same:
             return goal.source
     return join
+
+
+def _only_tests_absence(goal: Goal, join: Join) -> bool:
+    """Whether a count is looked up only to see that it is 0, for which a bit serves."""
+    counts, test = goal.source, call("==", Var(goal.weight), ZERO)
+    return (
+        isinstance(counts, Aggregate)
+        and counts == Aggregate(counts.input, COUNT)
+        and goal.default == ZERO
+        and goal.weight not in variables(*(x for x in join.expressions if x != test))
+    )
 
 
 def _is_idle(goal: Goal, join: Join) -> bool:

@@ -54,24 +54,26 @@ class Domain:
         places[self.sorted_codes] = np.arange(self.size, dtype=np.uint32)
         return places
 
-    def encode(self, values: Array, distinct: bool = False) -> tuple[Array, "Domain"]:
+    def encode(
+        self, values: Array, distinct: bool = False, below: float | None = None
+    ) -> tuple[Array, "Domain"]:
         """The codes of `values`, which are `distinct` if they are text, and the domain after."""
         if not len(values):
             return np.empty(0, np.uint32), self
         if values.dtype.kind == "f":
             values = self._integers_if_whole(values)
         if self._extra is None and values.dtype.kind in "iu":
-            # Read as unsigned, a negative number is huge, so one pass checks both ends.
-            size = int(values.view(f"u{values.itemsize}").max()) + 1
-            if size <= max(self.size, _SPARSENESS * len(values) + _MARGIN):
-                return as_codes(values), self if size <= self.size else Domain(size)
+            most = max(self.size, _SPARSENESS * len(values) + _MARGIN)
+            size = int(below) if below is not None and below <= most else _size_for(values, most)
+            if size <= most:
+                return as_loaded(values), self if size <= self.size else Domain(size)
         if distinct and not self.size:
             return np.arange(len(values), dtype=np.uint32), self._with(values)
         if values.dtype == object or len(values) * 16 < self.size:
             return self._encode_few(values)
         kind = np.float64 if "f" in (values.dtype.kind, self.values.dtype.kind) else np.int64
-        codes, found = factorize(np.concatenate([self.values, values], dtype=kind))
-        return codes[self.size :], self._with(found[self.size :])
+        codes, found = factorize(plain(values.astype(kind, copy=False)), self.values.astype(kind))
+        return codes, self._with(found[self.size :])
 
     def _integers_if_whole(self, values: Array) -> Array:
         """Floats stay floats, unless they meet integers that they can equal exactly."""
@@ -120,8 +122,25 @@ def is_whole(numbers: Array) -> bool:
     return bool(np.all((np.floor(numbers) == numbers) & (np.abs(numbers) < 2.0**63)))
 
 
+def _size_for(integers: Array, most: int) -> int:
+    """One more than the largest; or anything above `most`, if it is."""
+    # Read as unsigned, a negative number is huge, so one pass checks both ends.
+    unsigned = integers.view(f"u{integers.itemsize}")
+    return int(unsigned[0] if unsigned[0] >= most else unsigned.max()) + 1
+
+
+def plain(array: Array) -> Array:
+    """The array as kernels can read it: contiguous and aligned."""
+    return array if array.flags.c_contiguous and array.flags.aligned else array.copy()
+
+
+def as_loaded(positions: Array) -> Array:
+    """Codes for a table. A loop that reads int64 once is quicker than a narrower copy."""
+    return plain(positions) if positions.dtype == np.int64 else as_codes(positions)
+
+
 def as_codes(positions: Array) -> Array:
     """Non-negative integers as uint32, without a copy where they are 32 bits wide already."""
     if positions.itemsize == 4:
-        return np.ascontiguousarray(positions).view(np.uint32)
+        return plain(positions).view(np.uint32)
     return positions.astype(np.uint32)

@@ -128,6 +128,9 @@ class Evaluator:
                     node.digest in self.lasting
                     or (self._is_stored(node) and tables[node.digest].is_grouped_by(keys))
                 ),
+                is_key=lambda node, keys: (
+                    self._is_stored(node) and tables[node.digest].is_key(keys)
+                ),
                 is_nonnegative=lambda node: (
                     not self._is_stored(node) or tables[node.digest].nonnegative
                 ),

@@ -13,7 +13,7 @@ from pra.compiler.bag import Bag
 from pra.compiler.ir.estimates import Estimates, Size
 from pra.compiler.ir.nodes import Input, Named, Node, Rows, Traits, Union, transform, walk
 from pra.compiler.ir.plan import Plan
-from pra.compiler.ir.systems import Worlds, types_in_systems
+from pra.compiler.ir.systems import Worlds
 from pra.compiler.passes import optimise
 from pra.compiler.passes.context import Context
 from pra.compiler.runtime.evaluator import Evaluator, Event, Schedule
@@ -45,8 +45,7 @@ class Executable:
         self.plan, self.threads, self.without = plan, threads, without
         self.strategies: dict[tuple[Shape, Shape, bool], Strategy] = {}
         # The program's own constants are the same for any data.
-        universe = Universe.of(plan)
-        self.universe = replace(universe, coded=universe.coded | types_in_systems(plan.root))
+        self.universe = Universe.of(plan)
         self.facts = {
             node: self.universe.load(bag_of_facts(node), node.types, "the program's facts")
             for node in walk(plan.root)
@@ -73,13 +72,12 @@ class Executable:
         return other
 
     def load(self, data: Mapping[str, Bag], universe: Universe) -> dict[str, Table]:
-        ports = self.plan.inputs
+        ports, optional = self.plan.inputs, self.plan.optional
         if self._has_worlds:  # with no weights, PROB is ordinary Datalog
             data = {name: _without_ones(bag) for name, bag in data.items()}
-        return {
-            name: universe.load(bag, (ports.get(name) or self.plan.optional[name]).node.types, name)
-            for name, bag in sorted(data.items(), key=lambda item: -item[1].size)
-        }
+        names = sorted(data, key=lambda name: -data[name].size)
+        given = [(data[x], (ports.get(x) or optional[x]).node.types, x) for x in names]
+        return dict(zip(names, universe.load_all(given, self.threads), strict=True))
 
     def strategy(
         self,

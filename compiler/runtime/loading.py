@@ -10,13 +10,15 @@ from pra.compiler.errors import Error
 from pra.compiler.ir.expressions import Call, Var, can_fail, variables
 from pra.compiler.ir.nodes import STATE, Aggregate, Bayes, Join, Rank, Rows, Traits, walk
 from pra.compiler.ir.plan import ColumnType, Plan
-from pra.compiler.runtime.domain import Domain, as_codes
+from pra.compiler.ir.systems import types_in_systems
+from pra.compiler.runtime.domain import Domain, as_codes, as_loaded, plain
 from pra.compiler.runtime.table import Table
+from pra.kernels.threads import WORTH_THREADS, run_each
 
 
 def coded_types(plan: Plan) -> frozenset[int]:
     """The types whose values must be told apart exactly. The others are only computed with."""
-    coded = set(plan.root.types)
+    coded = {*plan.root.types, *types_in_systems(plan.root)}
     for node in walk(plan.root):
         match node:
             case Aggregate():
@@ -53,7 +55,7 @@ def _can_fail(join: Join) -> bool:
 
 @dataclass
 class Universe:
-    """The constants seen so far: for each type, its domain, and the column that settled its kind."""
+    """The constants so far: for each type, its domain, and the column that settled its kind."""
 
     types: Sequence[ColumnType]
     coded: frozenset[int]
@@ -73,26 +75,35 @@ class Universe:
             return Bag.empty(len(types))
         places = enumerate(zip(bag.columns, types, strict=True))
         columns = [self._checked(column, kind, at, name) for at, (column, kind) in places]
-        return Bag(tuple(columns), bag.size, bag.weights, bag.counts)
+        return Bag(tuple(columns), bag.size, bag.weights, bag.counts, bag.nonnegative)
 
     def load(self, bag: Bag, types: Sequence[int], name: str) -> Table:
-        columns: list[Array | None] = []
-        runs, bag = None, self.checked(bag, types, name)
-        for at, (column, kind) in enumerate(zip(bag.columns, types, strict=True)):
-            if kind not in self.coded:
-                columns.append(_numbers(column, bag.size))
-            elif column.runs is not None and runs is None:
-                codes = self._encode_labels(column, len(column.runs) - 1, kind)
-                if codes is None:
-                    runs = at, as_codes(column.runs)
-                columns.append(None if codes is None else np.repeat(codes, np.diff(column.runs)))
-            else:
-                columns.append(self._encode(column, kind))
-        extents = [self.domains[kind].size if kind in self.coded else None for kind in types]
-        weights, counts = (
-            x if x is None else np.ascontiguousarray(x) for x in (bag.weights, bag.counts)
-        )
-        return Table(bag.size, columns, extents, weights, counts, runs)
+        return self.load_all([(bag, types, name)], 1)[0]
+
+    def load_all(
+        self, given: Sequence[tuple[Bag, Sequence[int], str]], threads: int
+    ) -> list[Table]:
+        """Columns of different types share no codes, so threads take a type each."""
+        bags = [self.checked(*each) for each in given]
+        places: dict[int, list[tuple[int, int]]] = {}
+        for number, (_, types, _) in enumerate(given):
+            for at, kind in enumerate(types):
+                places.setdefault(kind, []).append((number, at))
+        columns: list[list[Array | None]] = [[None] * len(bag.columns) for bag in bags]
+        extents: list[list[int | None]] = [[None] * len(bag.columns) for bag in bags]
+
+        def load_type(kind: int) -> None:
+            for number, at in places[kind]:
+                bag = bags[number]
+                if kind in self.coded:
+                    columns[number][at] = self._encode(bag, at, kind)
+                    extents[number][at] = self.domains[kind].size
+                else:
+                    columns[number][at] = _numbers(bag.columns[at], bag.size)
+
+        is_large = sum([bag.size for bag in bags]) > WORTH_THREADS
+        run_each(load_type, list(places), threads if is_large else 0)
+        return list(map(_table, bags, columns, extents))
 
     def unload(self, table: Table, types: Sequence[int]) -> Bag:
         columns = []
@@ -104,13 +115,18 @@ class Universe:
                 columns.append(Column(values, self.domains[kind].labels, runs))
         return Bag(tuple(columns), table.size, table.weights, table.counts)
 
-    def _encode(self, column: Column, kind: int) -> Array:
+    def _encode(self, bag: Bag, at: int, kind: int) -> Array | None:
+        """A column's codes; None where its runs serve as they are."""
+        column = bag.columns[at]
+        if column.runs is not None and all([c.runs is None for c in bag.columns[:at]]):  # noqa: C419
+            codes = self._encode_labels(column, len(column.runs) - 1, kind)
+            return None if codes is None else np.repeat(codes, np.diff(column.runs))
         positions = column.positions()
         if column.labels is None:
-            codes, self.domains[kind] = self.domains[kind].encode(positions)
+            codes, self.domains[kind] = self.domains[kind].encode(positions, below=column.below)
             return codes
         mapping = self._encode_labels(column, len(column.labels), kind)
-        return as_codes(positions) if mapping is None else mapping[positions]
+        return as_loaded(positions) if mapping is None else mapping.take(positions)
 
     def _encode_labels(self, column: Column, count: int, kind: int) -> Array | None:
         """The code for each position in the column's labels; None if it is the position itself."""
@@ -123,7 +139,7 @@ class Universe:
         positions = np.arange(count)
         labels = positions if column.labels is None else column.labels[:count]
         codes, self.domains[kind] = domain.encode(labels, distinct=True)
-        return None if np.array_equal(codes, positions) else codes
+        return None if np.array_equal(codes, positions) else as_codes(codes)
 
     def _checked(self, column: Column, kind: int, at: int, name: str) -> Column:
         if kind == STATE:
@@ -148,11 +164,23 @@ class Universe:
 _PLURAL = {"text": "text", "number": "numbers"}
 
 
+def _table(bag: Bag, columns: list[Array | None], extents: list[int | None]) -> Table:
+    runs = None
+    for at, column in enumerate(bag.columns):
+        if columns[at] is None and column.runs is not None:
+            runs = at, as_codes(column.runs)
+    weights, counts = (x if x is None else plain(x) for x in (bag.weights, bag.counts))
+    table = Table(bag.size, columns, extents, weights, counts, runs)
+    if bag.nonnegative:
+        table.nonnegative = True
+    return table
+
+
 def _numbers(column: Column, size: int) -> Array:
     if column.is_text:
         return np.zeros(size)  # text that is never a key is never read
     values = column.constants()
-    return values if values.dtype.kind == "c" else np.ascontiguousarray(values, np.float64)
+    return plain(values if values.dtype.kind == "c" else values.astype(np.float64, copy=False))
 
 
 def _parsed(column: Column, place: str, declared: ColumnType) -> Column:

@@ -13,13 +13,13 @@ from pra.compiler.loops.bindings import computed_columns
 from pra.compiler.loops.kernel import write_kernel
 from pra.compiler.loops.pipeline import Pieces, Stage
 from pra.compiler.loops.planner import MOST_CELLS
-from pra.compiler.loops.source import FAULT, NO_ROOM
+from pra.compiler.loops.source import FAULT, NO_ROOM, OVERFLOW
 from pra.compiler.runtime.domain import Domain, is_whole
 from pra.compiler.runtime.faults import domain_error, overflow_error
 from pra.compiler.runtime.table import Table
 from pra.compiler.runtime.workspace import Workspace, cell_count
 from pra.kernels.jit import Kernel, Underestimated
-from pra.kernels.threads import run_each, slices
+from pra.kernels.threads import WORTH_THREADS, run_each, slices
 
 # Loop steps: fewer are not worth a second thread, and more in one piece would delay Ctrl-C.
 SMALLEST_PIECE, _LARGEST_PIECE = 25_000, 100_000_000
@@ -60,6 +60,12 @@ class Step:
             and isinstance(stage.node, Aggregate)
             and stage.node.aggregator == PROD
         ]
+        self._keyed = [
+            (loop.goal.source.digest, loop.keys)
+            for stage in self.stages
+            for loop in stage.loops
+            if loop.access == "grid" and loop.needs_key
+        ]
         self._workspace = Workspace(node, self.source, len(self.stages))
         # What each stage has needed so far. A kernel that runs out is run again with more.
         self._rooms = [*(_room(stage.rows) for stage in self.stages[:-1]), 0]
@@ -68,6 +74,9 @@ class Step:
         """Whether the choices that were made for other data hold for this."""
         for types in self._workspace.cells:
             if len(types) > 1 and cell_count(types, domains) > 4 * MOST_CELLS:
+                return False
+        for digest, keys in self._keyed:
+            if not tables[digest].is_key(keys):
                 return False
         return all([tables[digest].nonnegative for digest in self._logged])  # noqa: C419
 
@@ -79,10 +88,17 @@ class Step:
             runs = np.zeros(size + 1, np.uint32)
         elif self.sliced:
             size = tables[self.sliced.digest].size
+        stored = sum([tables[digest].size for digest in self.operands])
+        if stored > WORTH_THREADS:  # threads build the indexes
+            missing = [
+                (tables[d], request) for d, request in self._parts if not tables[d].has(request)
+            ]
+            is_large = any([table.size > WORTH_THREADS for table, _ in missing])  # noqa: C419
+            run_each(lambda each: each[0].part(*each[1]), missing, threads if is_large else 0)
         reads = [tables[digest].part(*request) for digest, request in self._parts]
         reads += [getattr(domains[kind], name) for kind, name in self.source.domains.values()]
         reads += (*self.source.numbers.values(), runs)
-        work = self.steps + sum([tables[digest].size for digest in self.operands])
+        work = self.steps + stored
         if size > 1 and self.steps > 2 * SMALLEST_PIECE:
             rows, arrays = self._run_in_pieces(size, work, reads, domains, threads)
         else:
@@ -144,6 +160,8 @@ class Step:
             if status >= 0:
                 space.hand_back(scratch, rooms)
                 return status, [array[:status] for array in results]
+            if status == OVERFLOW:
+                raise overflow_error(self.node)
             if status <= FAULT:
                 raise domain_error(self.source.faults[FAULT - status], scratch[1][0], domains)
             full = NO_ROOM - status

@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from functools import cached_property
 from math import prod
+from threading import Lock
 from typing import Any
 
 import numpy as np
 
 from pra.compiler.bag import Array
 from pra.compiler.ir.estimates import Size
-from pra.kernels.indexes import group_offsets, grouped
+from pra.compiler.loops.planner import MOST_CELLS
+from pra.kernels.indexes import NOWHERE, group_offsets, grouped, marked
 from pra.kernels.rows import Matrix, matrix
 from pra.kernels.sketches import Sketch, sketch
 from pra.kernels.wide import log2_of
@@ -18,7 +20,8 @@ Keys = tuple[int, ...]
 
 
 class Table:
-    """Columns are uint32 codes below their `extents`, or plain float64 where the extent is None.
+    """Columns are codes below their `extents`, or plain float64 where the extent is None. Codes
+    are uint32, or int64 where the caller's array serves as it is.
 
     A table may come sorted by one column, which is then None and held as `runs`: that column's
     position, and where each code's rows start.
@@ -36,6 +39,7 @@ class Table:
         self.size, self.columns, self.extents = size, columns, extents
         self.weights, self.counts, self.runs = weights, counts, runs
         self._parts: dict[tuple[Any, ...], Any] = {}
+        self._making: dict[tuple[Any, ...], Lock] = {}
 
     @cached_property
     def estimate(self) -> Size:
@@ -67,11 +71,14 @@ class Table:
 
     def part(self, *request: Any) -> Any:
         """The result of the method that `request` names, with its arguments, made only once."""
-        try:
-            return self._parts[request]
-        except KeyError:
-            part = self._parts[request] = getattr(self, "_" + request[0])(*request[1:])
-            return part
+        if request not in self._parts:
+            with self._making.setdefault(request, Lock()):
+                if request not in self._parts:
+                    self._parts[request] = getattr(self, "_" + request[0])(*request[1:])
+        return self._parts[request]
+
+    def has(self, request: tuple[Any, ...]) -> bool:
+        return request in self._parts
 
     def is_grouped_by(self, keys: Keys) -> bool:
         return not keys or (self.runs is not None and keys == self.runs[:1])
@@ -89,24 +96,29 @@ class Table:
         if self.is_grouped_by(keys):
             assert self.runs
             return self.runs[1], True
-        return group_offsets(self.part("column", keys[1:], keys[0]), self._extent(keys[0]))
+        return group_offsets(self.part("scanned", keys[1:], keys[0]), self._extent(keys[0]))
 
     def _offsets(self, keys: Keys) -> Array:
         return self.part("grouping", keys)[0]  # type: ignore[no-any-return]
 
     def _sorted(self, name: str, keys: Keys, *rest: int) -> Array:
         """A part in the stable order of `keys`: one counting sort for each, the last key first."""
-        values: Array = self.part(name, keys[1:], *rest)
         offsets, is_sorted = self.part("grouping", keys)
         if is_sorted:
-            return values
-        return grouped(self.part("column", keys[1:], keys[0]), offsets, values)
+            return self.part(name, keys[1:], *rest)  # type: ignore[no-any-return]
+        values = self.part("scanned" if name == "column" else name, keys[1:], *rest)
+        return grouped(self.part("scanned", keys[1:], keys[0]), offsets, values)
+
+    def _scanned(self, keys: Keys, column: int) -> Array:
+        """A column, for reading once: it may be int64."""
+        values = None if keys else self.columns[column]
+        return self.part("column", keys, column) if values is None else values
 
     def _column(self, keys: Keys, column: int) -> Array:
         if keys:
             return self._sorted("column", keys, column)
         if (values := self.columns[column]) is not None:
-            return values
+            return values.astype(np.uint32) if values.dtype == np.int64 else values
         assert self.runs
         offsets = self.runs[1]
         return np.repeat(np.arange(len(offsets) - 1, dtype=np.uint32), np.diff(offsets))
@@ -121,16 +133,31 @@ class Table:
             return np.ones(self.size)
         return self._sorted("counts", keys) if keys else self.counts
 
-    def _grid(self) -> Array:
-        """The weight of every combination of codes, NaN where there is no row."""
-        extents = [self._extent(column) for column in range(len(self.columns))]
-        weights = self.part("weights", ())
-        cells = np.zeros(self.size, np.intp)
-        for column, extent in enumerate(extents):
-            cells *= extent
-            cells += self.part("column", (), column)
-        grid = np.full(prod(extents), np.nan, weights.dtype)
-        grid[cells] = weights
+    def _cells(self, keys: Keys) -> tuple[Array, int]:
+        """Each row's codes in `keys`, read as one number, and how many such numbers there are."""
+        cells = self.part("scanned", (), keys[0])
+        for key in keys[1:]:
+            cells = np.multiply(cells, self._extent(key), dtype=np.int64)
+            cells += self.part("scanned", (), key)
+        return cells, prod(map(self._extent, keys))
+
+    def _marks(self, keys: Keys) -> tuple[Array, bool]:
+        return marked(*self._cells(keys))
+
+    def _bits(self, keys: Keys) -> Array:
+        return self.part("marks", keys)[0]  # type: ignore[no-any-return]
+
+    def is_key(self, keys: Keys) -> bool:
+        """Whether no two rows agree on these columns, and a grid over them would fit."""
+        fits = self.counts is None and self.size <= prod(map(self._extent, keys)) <= 4 * MOST_CELLS
+        return fits and self.part("marks", keys)[1]
+
+    def _grid(self, keys: Keys, column: int | None) -> Array:
+        """A column, or the weights, by cell. Where there is no row it has NOWHERE, or NaN."""
+        values = self.part("weights", ()) if column is None else self.part("column", (), column)
+        cells, count = self._cells(keys)
+        grid = np.full(count, NOWHERE if values.dtype == np.uint32 else np.nan, values.dtype)
+        grid[cells] = values
         return grid
 
     def _terms(self, keys: Keys, logs: bool) -> Array:

@@ -1,4 +1,4 @@
-"""The arrays that a kernel writes. It allocates nothing itself, and says when it needs more room."""
+"""The arrays that a kernel writes. It allocates nothing, and says when it needs more room."""
 
 from collections.abc import Sequence
 from math import prod
@@ -87,11 +87,11 @@ def _allocate(buffer: Buffer, rooms: Sequence[int], domains: Sequence[Domain]) -
         case "slots":
             size = table_size(rooms[buffer.stage] - 1)
         case "cells":
-            size = 1 << cell_count(buffer.types, domains).bit_length()
+            size = buffer.times << cell_count(buffer.types, domains).bit_length()
         case "fixed":
             size = buffer.times
     if buffer.fill is None:
         return np.empty(size, buffer.dtype)
-    if buffer.dtype == "uint32":
+    if np.dtype(buffer.dtype).kind == "u":
         return np.zeros(size, buffer.dtype)  # pages that are never used are never touched
     return np.full(size, buffer.fill, buffer.dtype)

@@ -92,7 +92,7 @@ def test_shape_gives_the_reference_rows(name, signed):
 @pytest.mark.parametrize("name", SHAPES)
 def test_threads_and_hashing_change_nothing(name, monkeypatch):
     monkeypatch.setattr(step, "SMALLEST_PIECE", 2)
-    monkeypatch.setattr(planner, "_WORTH_THREADS", 2)
+    monkeypatch.setattr(planner, "WORTH_THREADS", 2)
     monkeypatch.setattr(planner, "MOST_CELLS", 2)
     assert_as_reference(pra.compile(SHAPES[name][0], threads=3), data_for(True))
 

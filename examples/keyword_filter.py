@@ -8,7 +8,7 @@ from pra.text import Tokeniser
 
 
 def labelled(texts: Iterable[str], keywords: set[str]) -> Iterator[shared.Example]:
-    """One keyword alone is beside the point. With d of them, a message counts 3 ** (d - 1) times."""
+    """One keyword alone does not count. With d of them, a message counts 3 ** (d - 1) times."""
     for text in texts:
         if d := sum(word in keywords for word in shared.words(text)):
             label = "relevant" if d > 1 else "other"

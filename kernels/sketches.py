@@ -15,8 +15,8 @@ from pra.kernels.rows import SPARSE, dense_places
 from pra.kernels.scalar import INF
 
 _LEVELS = 32767
-# One scattered addition costs about as much as this many cells of a dense row, or of a sweep.
-_CELLS_PER_SCATTER = 24
+# One scattered addition costs about as much as this many cells of a dense row, and of a sweep.
+_CELLS_PER_SCATTER, _SWEPT_PER_SCATTER = 12, 32
 
 
 class Sketch(NamedTuple):
@@ -72,7 +72,7 @@ def find_candidates(
         reach += abs(scales[i]) * peaks[picks[i]]
         entries += offsets[picks[i] + 1] + 0 - offsets[picks[i]]
     lanes = lane_count(width, limit)
-    if lanes == 0 or entries * _CELLS_PER_SCATTER < width or not 1e-250 < reach < INF:
+    if lanes == 0 or entries * _SWEPT_PER_SCATTER < width or not 1e-250 < reach < INF:
         return -1
 
     waiting = a = b = c = 0

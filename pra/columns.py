@@ -82,15 +82,18 @@ def encode(texts: "pl.Series") -> tuple[Array, Array]:
 
     Numbering hashes and then checking them is twice as quick as Polars' categories.
     """
+    import polars as pl
+
     for seed in count():
         codes, hashes = factorize(texts.hash(seed).to_numpy())
         rows = np.empty(len(hashes), np.uint32)
         rows[codes] = np.arange(len(codes), dtype=np.uint32)
-        labels = texts.gather(rows)
+        found = texts.gather(rows).to_numpy()
+        labels = pl.Series(found.tolist(), dtype=pl.String)  # packed, to stay in cache
         blocks = (slice(at, at + _BLOCK) for at in range(0, len(texts), _BLOCK))
-        if all(labels.gather(codes[block]).equals(texts[block]) for block in blocks):
+        if all((labels.gather(codes[block]) == texts[block]).all() for block in blocks):
             break
-    return codes, labels.to_numpy()
+    return codes, found
 
 
 def to_labels(given: Collection[Any], size: int | None, what: str) -> Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,12 +12,14 @@ from pra.columns import Place
 from pra.compiler.bag import Array, Bag, Column
 from pra.compiler.errors import Error
 from pra.compiler.ir.plan import Port
-from pra.kernels.threads import WORTH_THREADS, run_each
+from pra.kernels.threads import run_each
 from pra.relation import Relation
 from pra.weights import from_text
 
 if TYPE_CHECKING:
     import polars as pl
+
+_LARGE = 10_000  # rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +36,34 @@ class FileTable:
         return f"{self.origin}, {where}"
 
 
-def to_bag(data: Any, port: Port, threads: int = 1) -> Bag:
+def to_bags(data: Mapping[str, Any], ports: Mapping[str, Port], threads: int) -> dict[str, Bag]:
+    """The data for one plan. Large frames' linked text columns are numbered together, which spares
+    matching their labels one by one."""
+    linked: dict[int, list[tuple[str, int, Any]]] = {}
+    for name, port in ports.items():
+        frame = data[name].frame if isinstance(data[name], FileTable) else data[name]
+        if getattr(type(frame), "height", None) and frame.height > _LARGE:
+            import polars as pl
+
+            arguments, _ = column_roles(frame.columns, port)
+            for at, kind in zip(arguments, port.node.types, strict=True):
+                if (series := frame.to_series(at)).dtype == pl.String and not series.has_nulls():
+                    linked.setdefault(kind, []).append((name, at, series))
+    ready: dict[str, dict[int, Column]] = {name: {} for name in ports}
+
+    def number(group: list[tuple[str, int, Any]]) -> None:
+        codes, labels = columns.encode(pl.concat([series for *_, series in group], rechunk=False))
+        for name, at, series in group:
+            written = getattr(data[name], "written", False)
+            ready[name][at] = Column(codes[: len(series)], labels, written=written)
+            codes = codes[len(series) :]
+
+    run_each(number, list(linked.values()), threads)
+    return {name: to_bag(data[name], port, ready[name]) for name, port in ports.items()}
+
+
+def to_bag(data: Any, port: Port, ready: Mapping[int, Column] = MappingProxyType({})) -> Bag:
+    """`ready` has those of a table's columns that are converted already."""
     name = port.node.name
     if isinstance(data, Relation):
         if len(data.bag.columns) != port.node.arity:
@@ -43,13 +73,11 @@ def to_bag(data: Any, port: Port, threads: int = 1) -> Bag:
         return _from_rows(data, port)
     if isinstance(data, FileTable):
         place = data.place
-        return _from_table(
-            data.frame, port, lambda i: f"{name} ({place(i)})", threads, data.written
-        )
+        return _from_table(data.frame, port, lambda i: f"{name} ({place(i)})", ready, data.written)
     if hasattr(data, "__arrow_c_stream__") and (
         hasattr(data, "columns") or hasattr(data, "schema")
     ):
-        return _from_table(data, port, lambda row: f"{name}, row {row}", threads)
+        return _from_table(data, port, lambda row: f"{name}, row {row}", ready)
     if len(getattr(data, "shape", ())) == 2:
         raise Error(
             f"{name} was given a bare matrix, which could hold counts or weights",
@@ -96,7 +124,7 @@ def _is_weighted(row: tuple[Any, ...]) -> bool:
 
 
 def _from_table(
-    table: Any, port: Port, row_place: Place, threads: int, written: bool = False
+    table: Any, port: Port, row_place: Place, ready: Mapping[int, Column], written: bool = False
 ) -> Bag:
     is_pandas = hasattr(table, "iloc")
     if not is_pandas:
@@ -117,10 +145,7 @@ def _from_table(
             return _parsed(series, place), place
         return columns.from_series(series, place, written), place
 
-    # Numbers cost too little to share out.
-    texts = (at for at in arguments if not is_pandas and not table.dtypes[at].is_numeric())
-    threads = threads if len(table) > WORTH_THREADS and len(list(texts)) > 1 else 0
-    made = tuple(column for column, _ in run_each(read, arguments, threads))
+    made = tuple(ready.get(at) or read(at)[0] for at in arguments)
     weights, nonnegative = None, False
     if "weight" in extras:
         column, place = read(extras["weight"])

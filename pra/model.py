@@ -9,7 +9,7 @@ from pra.compiler.bag import Bag
 from pra.compiler.errors import Error
 from pra.compiler.ir.plan import Port
 from pra.compiler.runtime.executable import Bound
-from pra.convert import to_bag
+from pra.convert import to_bag, to_bags
 from pra.learning import Learning
 from pra.pieces import is_in_pieces
 from pra.relation import Relation
@@ -72,10 +72,7 @@ class Model:
 
     def call_bags(self, data: Mapping[str, Any]) -> dict[str, Bag]:
         """A call's data, checked and converted."""
-        return self._converted(data, self._to_bag)
-
-    def _to_bag(self, rows: Any, port: Port) -> Bag:
-        return to_bag(rows, port, self.program.threads)
+        return self._converted(data, to_bag)
 
     def _converted(
         self, data: Mapping[str, Any], convert: Callable[[Any, Port], T]
@@ -121,7 +118,7 @@ class Model:
                 f"`{name}` was not given to bind(), which got {', '.join(bound) or 'nothing'}",
                 fix=f"To start with no rows, bind({name}=[]).",
             )
-        return {name: self._to_bag(rows[name], port_of(self.program, bound, name)) for name in rows}
+        return {name: to_bag(rows[name], port_of(self.program, bound, name)) for name in rows}
 
     def why(self, row: tuple[Any, ...], /, top: int | None = 10, **data: Any) -> Any:
         """The rows that contributed most to one row of the result. See `pra.why.why`."""
@@ -143,7 +140,7 @@ def bind(program: "Program", data: Mapping[str, Any]) -> Model:
         return SpreadModel(program, data)
     relations = {}
     for name, rows in data.items():
-        bag = to_bag(rows, port_of(program, data, name), program.threads)
+        bag = to_bag(rows, port_of(program, data, name))
         relations[name] = Relation(bag.copy(), tokeniser=getattr(rows, "tokeniser", None))
     model = Model(program, relations)
     _warn_of_strangers(model.bound, data)
@@ -159,9 +156,7 @@ def run(program: "Program", data: Mapping[str, Any], query: str | None = None) -
         from pra.pieces.model import Spread
 
         return Spread(executable, data).call({})
-    bound = executable.bind(
-        {name: to_bag(data[name], port, program.threads) for name, port in plan.inputs.items()}
-    )
+    bound = executable.bind(to_bags(data, plan.inputs, program.threads))
     documented = (name for name, port in plan.inputs.items() if port.columns and not query)
     _warn_of_strangers(bound, [name for name in documented if not name.startswith("test_")])
     return Relation(bound.call({}), plan.columns)

@@ -23,9 +23,13 @@ def to_floats(weights: Array) -> Array:
     """The nearest float64s: 0 or infinity for what lies outside their range."""
     if weights.dtype.kind != "c":
         return weights
-    mantissas, exponents = split(weights)
+    powers = np.minimum(np.maximum(weights.imag, -1000.0), 1000.0)
+    far = (powers != weights.imag).nonzero()[0]  # the power alone is out of range
     with np.errstate(over="ignore", under="ignore"):
-        floats: Array = np.ldexp(mantissas, exponents.clip(-2000, 2000).astype(np.int32))
+        floats: Array = weights.real * np.exp2(powers, out=powers)
+        if len(far):
+            mantissas, exponents = split(weights[far])
+            floats[far] = np.ldexp(mantissas, exponents.clip(-2000, 2000).astype(np.int32))
     return floats
 
 

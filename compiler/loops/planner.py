@@ -16,6 +16,7 @@ from pra.kernels.threads import WORTH_THREADS
 
 # Costs for one row, where one step of an inner loop costs 1.
 _SEEK, _SORT, _STORE, _HASH, _FAR_CELL, _ADD_ROW = 3.0, 6.0, 4.0, 8.0, 3.0, 0.4
+_LAUNCH = 10_000.0  # of one more kernel
 # Arrays with a cell for each combination of codes: up to here in cache, and up to here at all.
 _NEAR_CELLS, MOST_CELLS = 1 << 18, 1 << 26
 _FEW_CELLS = 4096  # so few cost no more than a call
@@ -220,7 +221,7 @@ class Planner:
                 return Loop(goal, keys, "fused", stage), stage.cost
         rows, setup = self.sizes[source].rows, 0.0
         if best := self._best.get(source):
-            setup = best.cost + _STORE * rows
+            setup = best.cost + _STORE * rows + _LAUNCH
         grid = Loop(goal, tuple(sorted(keys)), "grid")
         cells = prod(self.facts.extents[source.types[key]] for key in keys)
         if keys and (len(keys) == 1 or cells <= min(MOST_CELLS, 16 * rows + _FEW_CELLS)):
@@ -229,7 +230,7 @@ class Planner:
                 return Loop(given, grid.keys, "bits"), self.sizes[given.source].rows
             # Small data is not looked at: its keys may differ by chance, and need no speed.
             if not grid.needs_key or (probes > _FEW_CELLS and self.facts.is_key(source, grid.keys)):
-                return grid, setup + rows
+                return grid, setup + (0.0 if self.facts.is_indexed(source, keys) else rows)
         is_probed_by_key = outer in goal.columns and is_probe and len(keys) > 1
         if is_probed_by_key and traits(source).unique and probes > 2 * rows:
             assert outer  # the outer key's rows are laid out for probing, as if they were fused

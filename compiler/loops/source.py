@@ -46,8 +46,8 @@ class Fault:
 
 @dataclass
 class Source:
-    # By argument name: (operand, request to its table), (type, attribute of its domain), a number.
-    parts: dict[str, tuple[Node, tuple[Any, ...]]] = field(default_factory=dict)
+    # By argument name: a request to an operand's table, (type, attribute of its domain), a number.
+    parts: dict[Node, dict[str, tuple[Any, ...]]] = field(default_factory=dict)
     domains: dict[str, tuple[int, str]] = field(default_factory=dict)
     numbers: dict[str, float] = field(default_factory=dict)
     buffers: list[Buffer] = field(default_factory=list)
@@ -88,7 +88,7 @@ class Source:
     def part(self, operand: Node, label: str, *request: Any) -> str:
         table = self.name("table", operand)
         name = f"{table}_{self.name(label, (operand, request))}"
-        self.parts[name] = operand, request
+        self.parts.setdefault(operand, {})[name] = request
         return name
 
     def domain(self, column_type: int, attribute: str) -> str:
@@ -115,7 +115,7 @@ class Source:
         for name in sorted(set(re.findall(r"(\w+)\(", body)) & HELPERS.keys()):
             modules.setdefault(HELPERS[name].__module__, []).append(name)
         imports = [f"from {m} import {', '.join(names)}\n" for m, names in sorted(modules.items())]
-        groups = (["lo", "hi"], self.parts, self.domains, self.numbers, self.writes)
+        groups = (["lo", "hi"], *self.parts.values(), self.domains, self.numbers, self.writes)
         arguments = "".join(f"    {', '.join(group)},\n" for group in groups if group)
         return (
             f"from math import inf, nan\n{''.join(imports)}\n\ndef kernel(\n{arguments}):\n{body}\n"

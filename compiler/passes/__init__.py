@@ -12,6 +12,7 @@ from pra.compiler.passes.distribute import distribute
 from pra.compiler.passes.eliminate import eliminate
 from pra.compiler.passes.exceptions import exceptions
 from pra.compiler.passes.expand_bayes import expand_bayes
+from pra.compiler.passes.expose_sums import expose_sums
 from pra.compiler.passes.inference import inference
 from pra.compiler.passes.inline_joins import inline_joins
 from pra.compiler.passes.precompute import precompute
@@ -44,6 +45,7 @@ PASSES = (
     distribute,
     eliminate,
     simplify,
+    expose_sums,
     split_union,
     precompute,
     simplify,

@@ -5,8 +5,8 @@ After:   p(D, C) = (∏ₜ left(T, D)) · right(C) ** (rows of D) · ∏ₜ f(S)
 
 The last product runs only over the rows of `seen`, so the cost follows them, and not the cross
 product. Safe when the lookup alone links the two sides, the right side's variables are all keys,
-and f(0) is a left factor times a right one. If either is not positive, the arithmetic fails and the cautious plan
-takes over.
+and f(0) is a left factor times a right one. If either is not positive, the arithmetic fails and
+the cautious plan takes over.
 """
 
 from dataclasses import replace

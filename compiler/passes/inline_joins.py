@@ -40,6 +40,9 @@ def _may_inline(join: Join, goal: Goal, context: Context) -> bool:
         return False
     if _is_costly(body) and is_covered(body.goals):  # as a stage, it is computed only once a row
         return False
+    is_filter = body.conditions and not is_covered(body.goals)
+    if is_filter and context.estimates[join].rows > 8 * context.estimates[body].rows:
+        return False  # it may keep few rows, and would be run again and again
     every = [part for expr in join.expressions for part in parts(expr)]
     copied = every.count(Var(goal.weight)) * len(list(parts(body.weight)))
     return (

@@ -33,9 +33,9 @@ def _groups(join: Join, context: Context, done: set[str]) -> Iterator[list[Goal]
     if context.varies(join):
         for goals in components(fixed):
             names = {name for goal in goals for name in goal.columns}
-            if names and context.combinations(join, names) <= STORED_CELLS:
-                if not any(goal.weight in done for goal in goals):
-                    yield goals + scalars
+            is_small = names and context.combinations(join, names) <= STORED_CELLS
+            if is_small and not any(goal.weight in done for goal in goals):
+                yield goals + scalars
     matches, _ = context.estimates.matches(join.goals)
     by_size = sorted(
         plain(join.goals), key=lambda g: (g not in fixed, -context.estimates[g.source].rows)

@@ -137,7 +137,8 @@ class Universe:
         if column.labels is not None and column.labels is domain.labels:
             return None
         positions = np.arange(count)
-        labels = positions if column.labels is None else column.labels[:count]
+        labels = positions if column.labels is None else column.labels
+        labels = labels if len(labels) == count else labels[:count]
         codes, self.domains[kind] = domain.encode(labels, distinct=True)
         return None if np.array_equal(codes, positions) else as_codes(codes)
 

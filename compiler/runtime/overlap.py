@@ -37,10 +37,10 @@ def strangers(
     pairs: set[tuple[Place, Place]], tables: Mapping[str, Table]
 ) -> Iterator[tuple[Place, Place]]:
     for a, b in sorted(pairs):
-        if a[0] in tables and b[0] in tables and tables[a[0]].size and tables[b[0]].size:
-            # A sample nearly always shows a shared value, and spares a pass over all rows.
-            if not any(_overlap(tables, a, b, rows) for rows in (1 << 14, None)):
-                yield a, b
+        has_rows = all(name in tables and tables[name].size for name, _ in (a, b))
+        # A sample nearly always shows a shared value, and spares a pass over all rows.
+        if has_rows and not any(_overlap(tables, a, b, rows) for rows in (1 << 14, None)):
+            yield a, b
 
 
 def _overlap(tables: Mapping[str, Table], a: Place, b: Place, rows: int | None) -> bool:

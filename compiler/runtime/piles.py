@@ -83,7 +83,7 @@ def without(bag: Bag, gone: Bag, name: str) -> Bag:
     if len(short := np.flatnonzero((wanted > have * (1 + 1e-12))[groups[bag.size :]])):
         row = tuple(column.constants().item(short[0]) for column in gone.columns)
         raise Error(
-            f"{name} does not hold the row {row}, with that weight, as many times as it is retracted",
+            f"{name} does not hold the row {row}, with that weight, as often as it is retracted",
             fix="Nothing was retracted.",
         )
     left = counts[: bag.size].copy()

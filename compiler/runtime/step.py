@@ -16,7 +16,7 @@ from pra.compiler.loops.planner import MOST_CELLS
 from pra.compiler.loops.source import FAULT, NO_ROOM, OVERFLOW
 from pra.compiler.runtime.domain import Domain, is_whole
 from pra.compiler.runtime.faults import domain_error, overflow_error
-from pra.compiler.runtime.table import Table
+from pra.compiler.runtime.table import Requests, Table
 from pra.compiler.runtime.workspace import Workspace, cell_count
 from pra.kernels.jit import Kernel, Underestimated
 from pra.kernels.threads import WORTH_THREADS, run_each, slices
@@ -52,7 +52,10 @@ class Step:
         self.operands = [operand.digest for operand in last.operands()]
         self.steps = sum(nest.steps for stage in self.stages for nest in stage.nests)
         self.computed = computed_columns(node, coded) if isinstance(node, Join) else []
-        self._parts = [(node.digest, request) for node, request in self.source.parts.values()]
+        self._requests = [
+            (node.digest, Requests(list(parts.values())))
+            for node, parts in self.source.parts.items()
+        ]
         self._logged = [
             stage.loops[-1].goal.source.digest
             for stage in self.stages
@@ -88,22 +91,28 @@ class Step:
             runs = np.zeros(size + 1, np.uint32)
         elif self.sliced:
             size = tables[self.sliced.digest].size
-        stored = sum([tables[digest].size for digest in self.operands])
-        if stored > WORTH_THREADS:  # threads build the indexes
-            missing = [
-                (tables[d], request) for d, request in self._parts if not tables[d].has(request)
-            ]
-            is_large = any([table.size > WORTH_THREADS for table, _ in missing])  # noqa: C419
-            run_each(lambda each: each[0].part(*each[1]), missing, threads if is_large else 0)
-        reads = [tables[digest].part(*request) for digest, request in self._parts]
+        reads = self._read(tables, threads)
         reads += [getattr(domains[kind], name) for kind, name in self.source.domains.values()]
         reads += (*self.source.numbers.values(), runs)
-        work = self.steps + stored
+        work = self.steps + sum([tables[digest].size for digest in self.operands])
         if size > 1 and self.steps > 2 * SMALLEST_PIECE:
             rows, arrays = self._run_in_pieces(size, work, reads, domains, threads)
         else:
             rows, arrays = self._run(0, size, self.last.rows * size, work, reads, domains)
         return self._table(rows, arrays, None if outer is None else (outer, runs), domains)
+
+    def _read(self, tables: Mapping[str, Table], threads: int) -> list[Any]:
+        """The operands' arrays. Threads share the work of building large indexes."""
+        wanted = [(tables[digest], requests) for digest, requests in self._requests]
+        missing = [
+            (table, request)
+            for table, requests in wanted
+            if table.size > WORTH_THREADS and requests not in table.served
+            for request in requests.each
+        ]
+        if missing:
+            run_each(lambda each: each[0].part(*each[1]), missing, threads)
+        return [part for table, requests in wanted for part in table.parts(requests)]
 
     def _run_in_pieces(
         self, size: int, work: float, reads: list[Any], domains: Sequence[Domain], threads: int

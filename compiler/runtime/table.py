@@ -1,6 +1,7 @@
 """A stored relation, with the indexes that loops have asked it for."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from math import prod
 from threading import Lock
@@ -17,6 +18,11 @@ from pra.kernels.sketches import Sketch, sketch
 from pra.kernels.wide import log2_of
 
 Keys = tuple[int, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Requests:
+    each: list[tuple[Any, ...]]
 
 
 class Table:
@@ -39,6 +45,7 @@ class Table:
         self.size, self.columns, self.extents = size, columns, extents
         self.weights, self.counts, self.runs = weights, counts, runs
         self._parts: dict[tuple[Any, ...], Any] = {}
+        self.served: dict[Requests, list[Any]] = {}
         self._making: dict[tuple[Any, ...], Lock] = {}
 
     @cached_property
@@ -77,8 +84,11 @@ class Table:
                     self._parts[request] = getattr(self, "_" + request[0])(*request[1:])
         return self._parts[request]
 
-    def has(self, request: tuple[Any, ...]) -> bool:
-        return request in self._parts
+    def parts(self, requests: Requests) -> list[Any]:
+        """All that one kernel reads, at the cost of one lookup after the first time."""
+        if requests not in self.served:
+            self.served[requests] = [self.part(*request) for request in requests.each]
+        return self.served[requests]
 
     def is_grouped_by(self, keys: Keys) -> bool:
         return not keys or (self.runs is not None and keys == self.runs[:1])

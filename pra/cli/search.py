@@ -6,8 +6,8 @@ import click
 
 import pra
 from pra import datasets, evaluation
-from pra.cli import _options as options
 from pra.cli import _model_inputs as inputs
+from pra.cli import _options as options
 from pra.cli._progress import Steps
 from pra.compiler.errors import Error
 from pra.compiler.frontend import report

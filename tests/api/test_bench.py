@@ -24,7 +24,7 @@ CONDITIONS = {"command": "pra bench --suite", "machine": "an abacus", "versions"
 QUICK = [
     job
     for job in all_jobs(TINY)
-    if job.name.split("/")[0] in ("bayes", "bm25", "cosine", "relational", "scaling")
+    if job.name.split("/")[0] not in ("pieces", "probability", "recursive", "startup")
     and not any(word in job.name for word in ("zipf-long", "bm25/top-10"))
 ]
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 from scipy import sparse
 
+import pra
 from pra import Error
 from pra.compiler.ir.nodes import Input
 from pra.compiler.ir.plan import Port
@@ -106,3 +107,23 @@ def test_tuples_need_no_heavy_library():
         "assert not {'polars', 'scipy', 'numba'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_half_a_surrogate_pair_is_refused():
+    with pytest.raises(pra.Error, match="row 1.*not valid Unicode"):
+        pra.compile("r(X) :- a(X);")(a=["fine", "\ud800"])
+
+
+def test_large_frames_linked_by_text():
+    keys = np.random.default_rng(0).integers(20_000, size=(2, 12_000))
+    r, s = (pl.DataFrame({"key": each}).cast(pl.String) for each in keys)
+    counts = np.bincount(keys[0], minlength=20_000) * np.bincount(keys[1], minlength=20_000)
+    found = pra.compile("n COUNT(X) :- r(X) & s(X);")(r=r, s=s)
+    assert dict(found) == {(str(key),): counts[key] for key in np.flatnonzero(counts)}
+
+
+def test_an_unaligned_array_is_read():
+    numbers = np.zeros(17, np.uint8)[1:].view(np.float64)
+    numbers[:] = 2, 3
+    matrix = sparse.csr_array((numbers, [0, 1], [0, 2]))
+    assert dict(pra.compile("s SUM() :- a(_, _);")(a=pra.Relation.from_weights(matrix))) == {(): 5}

@@ -4,6 +4,7 @@ from collections import Counter
 import pytest
 from sklearn.feature_extraction.text import CountVectorizer
 
+import pra
 from pra import Error
 from pra.relation import Relation
 from pra.text import Tokeniser
@@ -74,3 +75,12 @@ def test_a_tokeniser_survives_json():
 def test_errors(texts, options, message):
     with pytest.raises(Error, match=message):
         Relation.from_texts(texts, **options)
+
+
+def test_an_accent_typed_apart_makes_the_same_word():
+    rows = pra.Relation.from_texts(["plain", "caf\u00e9 cafe\u0301"])
+    assert [row for row, _ in rows] == [("plain", 0), ("caf\u00e9", 1), ("caf\u00e9", 1)]
+
+
+def test_ngrams_longer_than_any_text_give_no_rows():
+    assert len(pra.Relation.from_texts(["aa bb"], ngrams=10**12)) == 0

@@ -1,5 +1,6 @@
 """The fast paths: that a plan's shape reaches them, and that they give the reference's rows."""
 
+import mpmath
 import numpy as np
 import pytest
 
@@ -21,6 +22,16 @@ SHAPES = {
     "reweighed": (
         "n COUNT(D) :- b(_, D); s SUM(Q, D) :- a(T, Q) & b(T, D) = W & n(D) = N & {W / N};"
         "?- s(Q, D):3;",
+        "find_candidates",
+    ),
+    "cosine by its norms": (
+        "dot SUM(Q, D) :- a(T, Q) & b(T, D); p SUM(Q) :- a(_, Q) = W & {W * W + 1};"
+        "n SUM(D) :- b(_, D) = W & {W * W + 1};"
+        "c(Q, D) :- dot(Q, D) & p(Q) = A & n(D) = B & D > 2 & {1 / sqrt(A * B)}; ?- c(Q, D):3;",
+        "find_candidates",
+    ),
+    "other than itself": (
+        "s SUM(Q, D) :- a(T, Q) & b(T, D) & Q != D; ?- s(Q, D):3;",
         "find_candidates",
     ),
     "in a union": (
@@ -52,7 +63,8 @@ SHAPES = {
     "overall top": ("s MAX(Q, D) :- a(T, Q) & b(T, D); ?- s(Q, D):4();", "top-k"),
     "equation": ("s COUNT(Q) :- a(T, Q) & b(U, 3) & U = T + 1;", "code_of"),
     "triangles": ("n COUNT() :- a(X, Y) & b(Y, Z) & a(Z, X) & X < Y;", "COUNT"),
-    "variance": ("v VAR(Q) :- a(_, Q);", "VAR"),
+    "absence": ("s SUM(Q) :- b(T, Q) & !a(T, _) = _;", "bits"),
+    "variance": ("v VAR(Q) :- a(_, Q);", "VAR over a join of 1, swept"),
 }
 
 
@@ -62,9 +74,9 @@ def rows(rng, count, terms, docs, signed):
     return [((int(t), int(d)), float(w)) for (t, d), w in zip(cells, weights, strict=True)]
 
 
-def data_for(signed):
+def data_for(signed, asked=30):
     rng = np.random.default_rng(signed)
-    return {"a": rows(rng, 30, 14, 4, signed), "b": rows(rng, 500, 12, 140, signed)}
+    return {"a": rows(rng, asked, 14, 4, signed), "b": rows(rng, 500, 12, 140, signed)}
 
 
 def assert_as_reference(program, data):
@@ -79,7 +91,7 @@ def assert_as_reference(program, data):
 @pytest.mark.parametrize("name", SHAPES)
 def test_shape_reaches_its_kernel(name):
     text, mark = SHAPES[name]
-    program, data = pra.compile(text), data_for(False)
+    program, data = pra.compile(text), data_for(False, 400)
     assert mark in program.explain("source", **{n: data[n] for n in program.plan().inputs})
 
 
@@ -143,3 +155,29 @@ def test_work_that_was_underestimated_is_compiled(monkeypatch):
     monkeypatch.setattr(jit, "_LONGEST_PLAIN_RUN", 0)
     result = pra.compile("n SUM() :- a(X) & a(Y) & X < Y & {X + 0.25};")(a=[1, 2, 3])
     assert list(result) == [((), 4.75)]
+
+
+@pytest.mark.parametrize("aggregator", ["SUM", "PROD", "VAR"])
+def test_a_table_that_stops_having_a_key_is_no_longer_read_as_a_grid(aggregator):
+    program = pra.compile(f"s {aggregator}(Q, K) :- a(T, Q) & b(T, K);")
+    a = rows(np.random.default_rng(0), 5000, 14, 4, False)
+    keyed = [((t, t % 3), 1 + t / 64) for t in range(12)]
+    assert "grid" in program.explain("source", a=a, b=keyed)
+    for b in keyed, [*keyed[1:], ((5, 1), 0.75)]:
+        found = program(a=a, b=b)
+        expected = dict(evaluate(program.plan().root, {"a": a, "b": b}))
+        logs = {row: float(mpmath.log(weight)) for row, weight in expected.items()}
+        found = dict(zip((row for row, _ in found), found.log_weights, strict=True))
+        assert found == pytest.approx(logs, abs=1e-9)
+
+
+def test_overflows_that_cancel_are_an_error():
+    program = pra.compile("s SUM(X) :- a(X) & {1e300};")
+    with pytest.raises(pra.Error, match="too large"):
+        program(a=[((1,), 1e300), ((1,), -1e300), ((1,), 1.0)])
+
+
+def test_a_filter_is_not_run_again_for_each_row_of_a_cross_product():
+    text = "few(X, Y) :- a(X) & a(Y) & X + Y > 1000; n COUNT(Z) :- few(X, Y) & a(Z) & !b(X, Z);"
+    plan = pra.compile(text).explain("optimised", a=range(50), b=[(1, 2)])
+    assert "Join (X, Y) :- a(X) = w & a(Y) = w2 & X + Y > 1000" in plan

@@ -1,6 +1,6 @@
 """Each query's nearest documents. All sides get the same matrices of unit vectors."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -92,7 +92,7 @@ def _nearest(about: str, documents: Any, queries: Any, k: int, setting: Setting)
         left, right = queries.astype(np.float32), documents.T.tocsr().astype(np.float32)
         return partial(dot_product, left, right, k, verbose=False, num_threads=setting.threads)
 
-    peers = {
+    peers: dict[str, Callable[[], Run]] = {
         "sparse_dot_topn": lambda: partial(_topn(documents, k, setting.threads), queries),
         "similaripy, float32": similaripy,
     }

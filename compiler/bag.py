@@ -32,7 +32,7 @@ class Column:
     def positions(self) -> Array:
         """`values`, spelt out if they are held as runs."""
         if self.runs is not None:
-            return np.repeat(np.arange(len(self.runs) - 1), np.diff(self.runs))
+            return spelt_out(self.runs)
         assert self.values is not None
         return self.values
 
@@ -63,6 +63,13 @@ class Bag:
             for c in self.columns
         )
         return Bag(columns, self.size, _copy(self.weights), _copy(self.counts), self.nonnegative)
+
+
+def spelt_out(runs: Array, dtype: type = np.int64) -> Array:
+    """Each row's value, where rows runs[i]:runs[i + 1] have the value i."""
+    if runs[-1] < len(runs) and len(filled := (runs[1:] > runs[:-1]).nonzero()[0]) == runs[-1]:
+        return filled.astype(dtype, copy=False)  # one row each, which `repeat` is slow at
+    return np.repeat(np.arange(len(runs) - 1, dtype=dtype), np.diff(runs))
 
 
 def _copy(array: Array | None) -> Array | None:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pra.compiler.bag import Array
+from pra.compiler.bag import Array, spelt_out
 from pra.compiler.ir.estimates import Size
 from pra.compiler.loops.planner import MOST_CELLS
 from pra.kernels.indexes import NOWHERE, group_offsets, grouped, marked
@@ -130,8 +130,7 @@ class Table:
         if (values := self.columns[column]) is not None:
             return values.astype(np.uint32) if values.dtype == np.int64 else values
         assert self.runs
-        offsets = self.runs[1]
-        return np.repeat(np.arange(len(offsets) - 1, dtype=np.uint32), np.diff(offsets))
+        return spelt_out(self.runs[1], np.uint32)
 
     def _weights(self, keys: Keys) -> Array:
         if self.weights is None:

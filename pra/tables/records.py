@@ -1,6 +1,7 @@
 """The cells of dicts, in plain Python: a call to Polars would cost more than a whole item."""
 
 import math
+import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
 from functools import cache
@@ -132,6 +133,7 @@ def _cutter(tokeniser: Tokeniser) -> Callable[[str], list[str]]:
     stop = {"", *(map(str.lower, listed) if tokeniser.lowercase else listed)}
 
     def cut(text: str) -> list[str]:
+        text = unicodedata.normalize("NFC", text)
         text = text.lower() if tokeniser.lowercase else text
         text = skipped.sub(" ", text) if tokeniser.skip else text
         found = [m[0] for m in words.finditer(text)] if words.groups else words.findall(text)

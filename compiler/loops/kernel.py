@@ -8,7 +8,7 @@ from pra.compiler.loops.groups import Cells, Groups, OneGroup
 from pra.compiler.loops.lists import RowList
 from pra.compiler.loops.nests import FAULT_WIDTH, NestWriter
 from pra.compiler.loops.pipeline import Stage
-from pra.compiler.loops.ranks import write_rank
+from pra.compiler.loops.ranks import Contenders, write_rank
 from pra.compiler.loops.source import REAL, Buffer, Source
 from pra.compiler.loops.sums import BestSums, RowSums
 
@@ -55,14 +55,14 @@ def describe(stage: Stage) -> str:
         return "top-k" if node.limit else "ranking"
     goals = " + ".join(str(len(nest.loops)) for nest in stage.nests)
     if not isinstance(node, Aggregate):
-        return f"join of {goals}"
+        return f"join of {goals}" + (", pruned" if stage.limit else "")
     how = "hashed" if stage.layout == "hashed" else _list_class(stage).how
     return f"{node.aggregator.name} over a join of {goals}, {how}"
 
 
 def _list_class(stage: Stage) -> type[RowList]:
     if not isinstance(stage.node, Aggregate):
-        return RowList
+        return Contenders if stage.limit else RowList
     if stage.adds_rows:
         return BestSums if stage.limit else RowSums
     if not any(column < stage.node.key_count for column in stage.inner):

@@ -65,7 +65,7 @@ class Stage:
     # How an aggregate finds a group. dense: its row's position is at its codes. hashed: the same
     # by hashing. swept: the state itself is at its codes, and all cells are looked at in the end.
     layout: Literal["dense", "hashed", "swept"] = "dense"
-    limit: Number | None = None  # of sums by matrix rows, only so many of the largest are read
+    limit: Number | None = None  # only so many of the heaviest rows are read
 
     @property
     def inner(self) -> list[int]:

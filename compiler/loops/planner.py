@@ -113,19 +113,23 @@ class Planner:
         ranked = None if outer is None else self._fused(node.input, outer)
         ranked = ranked or self._stage(copy_of(node.input), outer)
         assert ranked
-        if node.limit and len(node.keys) == 1 and self._is_mostly_dropped(ranked, node.limit.value):
-            depth, ranked = self._depth[ranked], replace(ranked, limit=node.limit)
+        if node.limit and len(node.keys) <= 1 and self._is_mostly_dropped(ranked, node.limit.value):
+            rows = min(ranked.rows, _FEW_CELLS) if not ranked.adds_rows else ranked.rows
+            depth, ranked = self._depth[ranked], replace(ranked, limit=node.limit, rows=rows)
             self._depth[ranked] = depth
         cost = ranked.cost + self.sizes[node.input].rows + _SORT * self.sizes[node].rows
         return Stage(node, outer, cost, self._rows_a_key(node, outer), ranked=ranked)
 
     def _is_mostly_dropped(self, stage: Stage, limit: float) -> bool:
-        """Whether the stage gives long rows of sums, of which a top-k keeps few."""
-        node = stage.node
+        """Whether the stage gives many rows, and can leave out most that a top-k would drop."""
+        node, facts = stage.node, traits(stage.node)
+        if limit > LANES / 4 or facts.unit or facts.wide:
+            return False
+        if isinstance(node, Join | Union):
+            return stage.rows > 4 * _FEW_CELLS and not facts.counted
         if not (stage.adds_rows and isinstance(node, Aggregate) and node.aggregator == SUM):
             return False
-        width = self.facts.extents[node.types[stage.inner[0]]]
-        return width >= max(_WIDE_ROW, 16 * limit) and limit <= LANES / 4
+        return self.facts.extents[node.types[stage.inner[0]]] >= max(_WIDE_ROW, 16 * limit)
 
     def _branches(self, node: Node) -> list[Join]:
         """The joins whose rows together are the node's."""

@@ -1,12 +1,39 @@
 """Writes a ranking: rule most rows out by a bound, then take the rest from a heap in order."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from pra.compiler.ir.nodes import Rank
 from pra.compiler.loops.arithmetic import Value
 from pra.compiler.loops.lists import RowList
 from pra.compiler.loops.source import NO_ROOM, POSITION, REAL, Buffer
 from pra.kernels.ranking import LANES
+
+
+_FIRST_PRUNING = 2 * LANES  # rows
+
+
+class Contenders(RowList):
+    """Rows that only a top-k reads. Now and then, those that cannot win are dropped, and from then
+    on none so light is listed."""
+
+    def begin_key(self) -> None:
+        super().begin_key()
+        self.floor, self.due = f"{self.name}_floor", f"{self.name}_due"
+        self.source.line(f"{self.floor}, {self.due} = -inf, {_FIRST_PRUNING}")
+
+    def add(self, values: Sequence[str], weight: Value, count: str | None) -> None:
+        assert self.stage.limit
+        source, row, kept = self.source, self.source.name("row"), self.source.name("kept")
+        with source.scope(f"if not {weight.text} < {self.floor}:"):
+            super().add(values, weight, count)
+            source.open(f"if {self.size} == {self.due}:")
+            lowest = _lowest(self, source.number(self.stage.limit.value, "limit"), self.weights)
+            source.line(f"{self.floor}, {kept} = max({self.floor}, {lowest}), 0")
+            with source.scope(f"for {row} in range({self.size}):"):
+                arrays = *self.columns.values(), self.weights
+                source.line(*(f"{array}[{kept}] = {array}[{row}]" for array in arrays))
+                source.line(f"{kept} += {self.weights}[{row}] >= {self.floor}")
+            source.line(f"{self.size}, {self.due} = {kept}, max({self.due}, 2 * {kept})")
 
 
 def write_rank(target: RowList, rows: RowList, coded: Collection[int]) -> None:
@@ -76,15 +103,20 @@ def write_rank(target: RowList, rows: RowList, coded: Collection[int]) -> None:
 
 def _bound(rows: RowList, limit: str, row: str) -> str:
     """Writes the search for a bound, and returns the test that a row must pass."""
-    source, scores = rows.source, rows.weights
-    lanes, lowest = source.name("lanes"), source.name("lowest")
-    maxima = source.buffer(Buffer(source.name("maxima"), REAL, "fixed", times=LANES))
-    slack = ""
+    source, scores, slack = rows.source, rows.weights, ""
     if rows.traits.wide:
         scores, slack = rows.array(source.name("scores"), REAL), " - 1e-9"
         with source.scope(f"for {row} in range({rows.size}):"):
             source.line(f"{scores}[{row}] = wide_score({rows.weights}[{row}])")
-    bound = f"lowest_kept({scores}, {rows.size}, {limit}, {lanes}, {maxima}){slack}"
+    return f"{scores}[{row}] >= {_lowest(rows, limit, scores)}{slack}"
+
+
+def _lowest(rows: RowList, limit: str, scores: str | None) -> str:
+    """A variable with a score that the best `limit` rows all reach."""
+    source = rows.source
+    lanes, lowest = source.name("lanes"), source.name("lowest")
+    maxima = source.buffer(Buffer(source.name("maxima"), REAL, "fixed", times=LANES))
+    bound = f"lowest_kept({scores}, {rows.size}, {limit}, {lanes}, {maxima})"
     source.line(f"{lanes} = lane_count({rows.size}, {limit})")
     source.line(f"{lowest} = {bound} if {lanes} else -inf")
-    return f"{scores}[{row}] >= {lowest}"
+    return lowest

@@ -181,3 +181,11 @@ def test_a_filter_is_not_run_again_for_each_row_of_a_cross_product():
     text = "few(X, Y) :- a(X) & a(Y) & X + Y > 1000; n COUNT(Z) :- few(X, Y) & a(Z) & !b(X, Z);"
     plan = pra.compile(text).explain("optimised", a=range(50), b=[(1, 2)])
     assert "Join (X, Y) :- a(X) = w & a(Y) = w2 & X + Y > 1000" in plan
+
+
+@pytest.mark.parametrize("order", [np.sort, np.random.default_rng(0).permutation, np.floor])
+def test_the_top_of_many_rows_is_found_by_pruning(order):
+    weights = order(np.random.default_rng(0).normal(size=20_000))
+    program, a = pra.compile("?- a(X):7();"), [((x,), w) for x, w in enumerate(weights)]
+    assert "pruned" in program.explain("source", a=a)
+    assert list(program(a=a).ranked()) == sorted(a, key=lambda row: -row[1])[:7]

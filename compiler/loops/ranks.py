@@ -8,7 +8,6 @@ from pra.compiler.loops.lists import RowList
 from pra.compiler.loops.source import NO_ROOM, POSITION, REAL, Buffer
 from pra.kernels.ranking import LANES
 
-
 _FIRST_PRUNING = 2 * LANES  # rows
 
 

@@ -11,7 +11,7 @@ from pra.bench.meters import show_bytes, show_time, watching
 from pra.compiler.frontend import lower, parse
 from pra.compiler.runtime.evaluator import Event
 from pra.compiler.runtime.explain import summary, title
-from pra.convert import to_bag
+from pra.convert import to_bags
 from pra.program import Program
 
 _RUNNING = "bind", "first call"  # the stages in which plans are optimised and kernels compiled
@@ -71,9 +71,8 @@ class Profile:
 def profile(program: Program, read: Callable[[], Mapping[str, Any]], runs: int) -> Profile:
     """One cold pass and `runs` warm ones. Inputs named test_... go to calls, the rest to bind."""
     found = Profile()
-    with found.stage("read") as timing:
+    with found.stage("read"):
         data = read()
-    timing.rows = sum(map(len, data.values()))
     executable = program.executable(data)
     ports = executable.plan.inputs
     program.require(executable.plan, data)
@@ -83,7 +82,7 @@ def profile(program: Program, read: Callable[[], Mapping[str, Any]], runs: int) 
         with found.stage("lower"):
             lower(syntax, output=program.output, params=program.params, given=data, strict=True)
         with found.stage("convert") as timing:
-            bags = {name: to_bag(data[name], port) for name, port in ports.items()}
+            bags = to_bags(data, ports, program.threads)
         timing.rows = sum(bag.size for bag in bags.values())
         later = {name: bags.pop(name) for name in ports if name.startswith("test_")}
         at_bind, at_call = list[Event](), list[Event]()

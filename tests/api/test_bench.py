@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+import sklearn
 from click.testing import CliRunner
 from scipy import sparse
 
@@ -33,6 +34,8 @@ QUICK = [
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("PRA_DATA", raising=False)
+    with sklearn.config_context(assume_finite=False):  # jobs turn its checks off
+        yield
 
 
 def bench(line, status=0):
@@ -105,11 +108,11 @@ def test_memory_is_seen():
 
 
 def test_the_table_shows_the_fastest_peer_and_losses():
-    results = [timed("a/won", [1, 2, 3], slow=[90], quick=[16]), timed("a/lost", [4], quick=[2])]
+    results = [timed("a/won", [1, 2, 3], slow=[90], quick=[18]), timed("a/lost", [4], quick=[2])]
     page = report.markdown(results)
-    assert "| a/won | 2 s ±50% | quick | 16 s | 8.0× | 2× |" in page
+    assert "| a/won | 2 s ±50% | quick | 18 s | 9.0× | 2× |" in page
     assert "| a/lost | 4 s | quick | 2 s | 0.50× | 2×, missed |" in page
-    assert "2 a jobs: 2.0× (target 5×, missed)" in page
+    assert "2 a jobs: 2.1× (target 5×, missed)" in page
     assert "an abacus" in page and r"a \| b" in page
 
 
@@ -141,7 +144,7 @@ def test_a_program_is_timed_by_stage_and_kernel():
     lines = bench("total.pd -i test_size=size.csv -i known=known.csv --runs 1").splitlines()
     rows = {line.split("  ")[0]: line.split() for line in lines}
     assert {"read", "parse", "lower", "convert", "bind", "first call", "call"} <= rows.keys()
-    assert (rows["read"][3], rows["call"][5], rows["call: total"][6]) == ("6", "2", "2")
+    assert (rows["convert"][5], rows["call"][5], rows["call: total"][6]) == ("6", "2", "2")
 
 
 @pytest.mark.parametrize(
@@ -150,7 +153,7 @@ def test_a_program_is_timed_by_stage_and_kernel():
         ("", "either a PROGRAM or --suite"),
         ("score_nb --scale 2", "--scale goes with --suite"),
         ("--suite -i a=b.csv", "--input goes with PROGRAM"),
-        ("score_nb", "term"),
+        ("score_nb", "Give data for part_of"),
         ("--suite --only nothing", "no job matches"),
         ("--suite --chart a.gif", ".png or .svg"),
         ("--suite --markdown no/a.md", "there is no folder"),

@@ -178,9 +178,10 @@ def test_overflows_that_cancel_are_an_error():
 
 
 def test_a_filter_is_not_run_again_for_each_row_of_a_cross_product():
-    text = "few(X, Y) :- a(X) & a(Y) & X + Y > 1000; n COUNT(Z) :- few(X, Y) & a(Z) & !b(X, Z);"
+    text = "few(X, Y) :- a(X) & a(Y) & X + Y > 1000; n PROD(Z) :- few(X, Y) & a(Z) & !b(X, Z);"
     plan = pra.compile(text).explain("optimised", a=range(50), b=[(1, 2)])
-    assert "Join (X, Y) :- a(X) = w & a(Y) = w2 & X + Y > 1000" in plan
+    (filtering,) = (line for line in plan.splitlines() if "X + Y > 1000" in line)
+    assert "Join (X" in filtering and "a(Z)" not in filtering
 
 
 @pytest.mark.parametrize("order", [np.sort, np.random.default_rng(0).permutation, np.floor])

@@ -95,7 +95,7 @@ def problems(ground: Ground, tick: Callable[[], None]) -> list[Problem]:
         tick()
         return [read for positive, negative, _ in rules_of(atom) for read in (*positive, *negative)]
 
-    strata = components(ground.asked, reads)
+    strata = _with_short_frontiers(components(ground.asked, reads), reads)
     links: dict[int, list[int]] = {atom: [] for stratum in strata for atom in stratum}
     for atom in links:
         for read in reads(atom):
@@ -113,6 +113,36 @@ def problems(ground: Ground, tick: Callable[[], None]) -> list[Problem]:
                 own[-1][atom].append((positive, negative, len(chances) * (chance < 1)))
     for atom in ground.asked:
         found[group_of[atom]][2].append(atom)
+    return found
+
+
+def _with_short_frontiers(
+    strata: list[list[int]], reads: Callable[[int], list[int]]
+) -> list[list[int]]:
+    """Puts each cycle's atoms in breadth-first order, and the facts that they read just before
+    them, farthest first. A circuit grows exponentially with what its order leaves open."""
+    cycles = {stratum[0]: _breadth_first(stratum, reads) for stratum in strata if len(stratum) > 1}
+    facts = {
+        first: [read for atom in cycle[::-1] for read in reads(atom) if not reads(read)]
+        for first, cycle in cycles.items()
+    }
+    moved = {fact for some in facts.values() for fact in some}
+    ordered: dict[int, list[int]] = {}
+    for first, *others in strata:
+        needed = (read for read in reads(first) if read in moved)  # by a stratum that is no cycle
+        for fact in facts.get(first, needed):
+            ordered.setdefault(fact, [fact])
+        if first not in moved:
+            ordered[first] = cycles[first] if others else [first]
+    return list(ordered.values())
+
+
+def _breadth_first(cycle: list[int], reads: Callable[[int], list[int]]) -> list[int]:
+    found, rest = cycle[:1], set(cycle[1:])
+    for atom in found:
+        new = [read for read in dict.fromkeys(reads(atom)) if read in rest]
+        rest.difference_update(new)
+        found += new
     return found
 
 

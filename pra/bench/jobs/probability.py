@@ -75,7 +75,7 @@ def _contest(rules: str, make: Callable[[Setting], Tables], setting: Setting) ->
     tables = make(setting)
     program = pra.compile(rules.replace("q(", "q PROB("), threads=setting.threads)
 
-    def problog(compiler: str) -> Run:
+    def problog() -> Run:
         from problog import get_evaluatable
         from problog.engine import DefaultEngine
         from problog.program import PrologString
@@ -86,7 +86,7 @@ def _contest(rules: str, make: Callable[[Setting], Tables], setting: Setting) ->
             for *row, weight in table.iter_rows()
         )
         parsed = DefaultEngine().prepare(PrologString(f"{' '.join(facts)} {rules} query(q(_))."))
-        return lambda: get_evaluatable(compiler).create_from(parsed).evaluate()
+        return lambda: get_evaluatable("sdd").create_from(parsed).evaluate()
 
     def agree(ours: pra.Relation, theirs: dict[Any, float]) -> None:
         found, expected = dict(ours), {(int(x.args[0]),): p for x, p in theirs.items()}
@@ -96,6 +96,6 @@ def _contest(rules: str, make: Callable[[Setting], Tables], setting: Setting) ->
     return Contest(
         f"`{rules}` {sum(map(len, tables.values())):,} uncertain facts",
         lambda: program(**tables),
-        {f"ProbLog, {name}": partial(problog, name) for name in ("sdd", "fsdd")},
+        {"ProbLog, sdd": problog},  # its forward compiler, fsdd, is far slower on all of these
         agree=agree,
     )

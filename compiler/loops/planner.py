@@ -232,9 +232,10 @@ class Planner:
             if is_probe and self._only_merges_repeats(source):
                 given = replace(goal, source=source.children[0])
                 return Loop(given, grid.keys, "bits"), self.sizes[given.source].rows
-            # Small data is not looked at: its keys may differ by chance, and need no speed.
-            if not grid.needs_key or (probes > _FEW_CELLS and self.facts.is_key(source, grid.keys)):
-                return grid, setup + (0.0 if self.facts.is_indexed(source, keys) else rows)
+            is_free = self.facts.is_indexed(source, keys)
+            may_look = is_free or probes > _FEW_CELLS  # few probes do not repay a look for a key
+            if not grid.needs_key or (may_look and self.facts.is_key(source, grid.keys)):
+                return grid, setup + (0.0 if is_free else rows)
         is_probed_by_key = outer in goal.columns and is_probe and len(keys) > 1
         if is_probed_by_key and traits(source).unique and probes > 2 * rows:
             assert outer  # the outer key's rows are laid out for probing, as if they were fused

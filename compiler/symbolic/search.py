@@ -32,7 +32,7 @@ _PRECISE = reference.Numbers(
 _TOLERANCE = Fraction(1, 10**9)
 # A counterexample this small is shrunk from other starts too, which may end smaller still.
 _FEW_ROWS, _MORE_TURNS = 12, 30
-_SHRINKING_SECONDS = 1.5
+_SHRINKING_SECONDS = 0.75
 
 
 @dataclass(frozen=True)

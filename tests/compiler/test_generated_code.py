@@ -7,8 +7,10 @@ import pytest
 
 import pra
 from pra.compiler.frontend import lower, parse
+from pra.compiler.loops import planner
 from pra.compiler.passes import PASSES, REQUIRED
 from pra.compiler.reference import evaluate
+from pra.compiler.runtime import step
 from pra.compiler.runtime.executable import Executable
 from pra.convert import to_bag
 from tests.random_programs import generate
@@ -52,6 +54,16 @@ def test_with_all_passes(seed):
 def test_with_a_pass_off(name):
     for seed in range(SEEDS // 3):
         check(seed, NAMES if name == "all" else [name])
+
+
+def test_with_the_loops_of_large_data(monkeypatch):
+    monkeypatch.setattr(planner, "_FEW_CELLS", 0)
+    monkeypatch.setattr(planner, "_LAUNCH", 0)
+    monkeypatch.setattr(planner, "WORTH_THREADS", 0)
+    monkeypatch.setattr(step, "SMALLEST_PIECE", 1)
+    monkeypatch.setattr(step, "WORTH_THREADS", 0)
+    for seed in range(SEEDS):
+        check(seed)
 
 
 @pytest.mark.parametrize("seed", range(SEEDS // 50))

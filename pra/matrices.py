@@ -8,6 +8,8 @@ import numpy as np
 from pra.columns import to_labels
 from pra.compiler.bag import Array, Bag, Column
 from pra.compiler.errors import Error
+from pra.compiler.runtime.domain import plain
+from pra.kernels.surveys import are_plain_counts
 from pra.weights import to_floats
 
 # The constants for a matrix's rows and for its columns; None stands for 0, 1, 2...
@@ -19,8 +21,9 @@ _UNSIGNED = {4: np.uint32, 8: np.uint64}
 def counts_to_bag(matrix: Any, labels: Labels | None, fractional: bool) -> Bag:
     matrix = _compressed(matrix)
     columns, entries = _entries(matrix, labels)
-    if not len(entries):
-        return Bag(columns, 0, counts=np.empty(0))
+    counts = plain(entries.astype(np.float64, copy=False))
+    if are_plain_counts(len(counts), counts):
+        return Bag(columns, len(counts), None, counts)
     # On short arrays argmin is several times quicker than min. It too stops at a NaN.
     least = entries[entries.argmin()]
     if not least >= 0:

@@ -50,7 +50,7 @@ def _groups(join: Join, context: Context, done: set[str]) -> Iterator[list[Goal]
 
 def _closed(join: Join, goals: list[Goal]) -> Split:
     """Leaves out the goals whose weights the rest of the join needs on their own."""
-    while not (split := Split(join, goals)).is_closed:
+    while not (split := Split(join, goals)).is_closed and goals:
         fewer = [g for g in goals if g.weight not in split.leaks and needs(g) <= split.names]
         goals = fewer if len(fewer) < len(goals) else []
     return split

@@ -190,3 +190,8 @@ def test_the_top_of_many_rows_is_found_by_pruning(order):
     program, a = pra.compile("?- a(X):7();"), [((x,), w) for x, w in enumerate(weights)]
     assert "pruned" in program.explain("source", a=a)
     assert list(program(a=a).ranked()) == sorted(a, key=lambda row: -row[1])[:7]
+
+
+def test_a_computed_constant_that_the_head_needs():
+    text = "p(N, X) :- a(X, Y) & b(Y, _) & N = max(M, 1) & M = $half + 2; $half = 0.5;"
+    assert list(pra.compile(text).bind(b=[(2, 3)])(a=[(1, 2)])) == [((2.5, 1), 1)]

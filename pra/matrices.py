@@ -73,7 +73,8 @@ def to_matrix(bag: Bag, shape: tuple[int, int] | None, labels: Labels | None) ->
         raise Error(f"the shape {shape} is too small: the relation needs {tuple(needed)}")
     entries = np.ones(bag.size) if bag.weights is None else to_floats(bag.weights)
     # All arrays are copied, because SciPy sorts them in place.
-    entries = entries.copy() if bag.counts is None else entries * bag.counts
+    entries = entries if bag.counts is None else entries * bag.counts
+    entries = entries.copy() if entries is bag.weights else entries
     index = np.int32 if max(*shape, bag.size) < 2**31 else np.int64
     for outer, layout in enumerate((sparse.csr_array, sparse.csc_array)):
         if (runs := axes[outer].runs) is not None:

@@ -23,6 +23,7 @@ from pra.kernels.threads import WORTH_THREADS, run_each, slices
 
 # Loop steps: fewer are not worth a second thread, and more in one piece would delay Ctrl-C.
 SMALLEST_PIECE, _LARGEST_PIECE = 25_000, 100_000_000
+_SHORT_TURN = 500_000  # more pieces than threads even the load out, if they are this long
 _FIRST_ROOM = 1 << 22  # the most rows to make room for on an estimate alone
 _NO_RUNS = np.zeros(1, np.uint32)
 
@@ -122,7 +123,8 @@ class Step:
         if isinstance(self.node, Pieces):  # every piece may meet every group
             count, each = max(threads, int(work / _LARGEST_PIECE)), each * threads
         else:
-            few = min(int(work / SMALLEST_PIECE), 8 * threads)
+            turns = min(1 + int(work / (threads * _SHORT_TURN)), 8)
+            few = min(int(work / SMALLEST_PIECE), turns * threads)
             count = max(few, min(int(work / _LARGEST_PIECE), 4096))
 
         def run(bound: tuple[int, int]) -> Piece:

@@ -65,8 +65,8 @@ def to_matrix(bag: Bag, shape: tuple[int, int] | None, labels: Labels | None) ->
     labels = labels or (None, None)
     axes = [_as_indices(*pair) for pair in zip(bag.columns, labels, strict=True)]
     needed = [
-        _extent(axis) if given is None else len(given)
-        for axis, given in zip(axes, labels, strict=True)
+        _extent(axis, room) if given is None else len(given)
+        for axis, given, room in zip(axes, labels, shape or (0, 0), strict=True)
     ]
     shape = shape or (needed[0], needed[1])
     if shape[0] < needed[0] or shape[1] < needed[1]:
@@ -166,13 +166,12 @@ def _as_indices(column: Column, order: Collection[Any] | None) -> Column:
         if values.min(initial=0) < 0:
             raise Error(f"{known.item(positions[values.argmin()])!r} is not among the labels")
         return Column(values)
-    if column.runs is not None:
-        if column.labels is None:
-            return column
-        if _are_rising_indices(column.labels):
-            lengths = np.zeros(column.labels[-1] + 2, np.int64)
-            lengths[column.labels + 1] = np.diff(column.runs)
-            return Column(None, runs=lengths.cumsum())
+    if column.labels is None and (column.runs is not None or column.positions().dtype.kind == "u"):
+        return column
+    if column.runs is not None and column.labels is not None and _are_rising_indices(column.labels):
+        lengths = np.zeros(column.labels[-1] + 2, np.int64)
+        lengths[column.labels + 1] = np.diff(column.runs)
+        return Column(None, runs=lengths.cumsum())
     values = column.constants()
     kind = values.dtype.kind
     if len(values) and (kind == "O" or values.min() < 0 or (kind == "f" and (values % 1).any())):
@@ -188,7 +187,10 @@ def _are_rising_indices(labels: Array) -> bool:
     return bool(whole and labels[0] >= 0 and (labels[1:] > labels[:-1]).all())
 
 
-def _extent(axis: Column) -> int:
+def _extent(axis: Column, room: int) -> int:
+    """How many indices the axis needs; or `room`, if that is known to be enough."""
     if axis.runs is not None:
         return len(axis.runs) - 1
+    if axis.below is not None and axis.below <= room:
+        return room
     return int(axis.positions().max()) + 1 if len(axis.positions()) else 0

@@ -19,7 +19,7 @@ from pra.kernels.threads import run_each, slices
 
 _ROOM = 1 << 22  # rows that one call of a kernel may write
 _WORTH_A_THREAD, _LONGEST_PIECE = 200_000, 50_000_000  # steps
-_SWEEPS = 3  # between two looks at a sum's progress
+_SWEEPS = 4  # between two looks at a sum's progress
 
 
 class Search:

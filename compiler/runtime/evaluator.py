@@ -126,7 +126,7 @@ class Evaluator:
                 must_store=set(roots),
                 is_indexed=lambda node, keys: (
                     node.digest in self.lasting
-                    or (self._is_stored(node) and tables[node.digest].is_grouped_by(keys))
+                    or (self._is_stored(node) and tables[node.digest].seems_sorted_by(keys))
                 ),
                 is_key=lambda node, keys: (
                     self._is_stored(node) and tables[node.digest].is_key(keys)

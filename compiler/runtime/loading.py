@@ -111,8 +111,9 @@ class Universe:
             if kind not in self.coded:
                 columns.append(Column(values))
             else:
+                domain = self.domains[kind]
                 runs = table.runs[1] if values is None and table.runs else None
-                columns.append(Column(values, self.domains[kind].labels, runs))
+                columns.append(Column(values, domain.labels, runs, below=domain.size))
         return Bag(tuple(columns), table.size, table.weights, table.counts)
 
     def _encode(self, bag: Bag, at: int, kind: int) -> Array | None:

@@ -47,6 +47,9 @@ class Step:
         self.sliced = None  # the operand whose rows are shared out, where there is no outer key
         if last.outer is None and isinstance(node, Join | Pieces):
             self.sliced = last.loops[0].goal.source if last.nests[0].starts_with_scan else None
+        # With at most one row for each scanned one, pieces can write side by side.
+        probes = all(loop.access in ("grid", "bits") for loop in last.loops[1:])
+        self._is_map = isinstance(node, Join) and self.sliced is not None and probes
         written = write_kernel(last, coded, self.sliced is not None)
         self.source, self.stages, self.result = written.source, written.stages, written.result
         self.kernel = _kernel(self.source.text(), tuple(self.source.writes))
@@ -127,9 +130,12 @@ class Step:
             few = min(int(work / SMALLEST_PIECE), turns * threads)
             count = max(few, min(int(work / _LARGEST_PIECE), 4096))
 
+        shared = self._workspace.results(size) if self._is_map else []
+
         def run(bound: tuple[int, int]) -> Piece:
             lo, hi = bound
-            piece = self._run(lo, hi, each * (hi - lo), work, reads, domains, held[0])
+            into = [array[lo:hi] for array in shared]
+            piece = self._run(lo, hi, each * (hi - lo), work, reads, domains, held[0], into)
             held[0] += piece[0]
             return piece
 
@@ -144,6 +150,8 @@ class Step:
             if has_runs:
                 reads[-1][lo + 1 : hi + 1] += total
             total += rows
+        if shared and total == size:
+            return total, shared
         by_array = list(zip(*(arrays for _, arrays in pieces), strict=True))
         if total < 4 * SMALLEST_PIECE:
             return total, [np.concatenate(arrays) for arrays in by_array]
@@ -158,12 +166,13 @@ class Step:
         reads: list[Any],
         domains: Sequence[Domain],
         held: int = 0,
+        into: list[Array] | None = None,
     ) -> Piece:
         space, rooms = self._workspace, self._rooms.copy()
         rooms[-1] = max(rooms[-1], _room(rows))
         while True:
             space.check(rooms, held)
-            scratch, results = space.scratch(rooms, domains), space.results(rooms[-1])
+            scratch, results = space.scratch(rooms, domains), into or space.results(rooms[-1])
             try:
                 status = self.kernel(work, lo, hi, *reads, *scratch[1], *results)
             except Underestimated:

@@ -79,7 +79,7 @@ class Table:
     def part(self, *request: Any) -> Any:
         """The result of the method that `request` names, with its arguments, made only once."""
         if request not in self._parts:
-            with self._making.setdefault(request, Lock()):
+            with self._making.setdefault(request, Lock()):  # threads may ask at once
                 if request not in self._parts:
                     self._parts[request] = getattr(self, "_" + request[0])(*request[1:])
         return self._parts[request]
@@ -93,6 +93,13 @@ class Table:
     def is_grouped_by(self, keys: Keys) -> bool:
         return not keys or (self.runs is not None and keys == self.runs[:1])
 
+    def seems_sorted_by(self, keys: Keys) -> bool:
+        """By a sample, for estimates of cost."""
+        if len(keys) != 1 or (column := self.columns[keys[0]]) is None:
+            return self.is_grouped_by(keys)
+        sample = column[:: self.size // 256 + 1]
+        return self.size > 256 and bool((sample[1:] >= sample[:-1]).all())
+
     def _size(self) -> int:
         return self.size
 
@@ -103,16 +110,17 @@ class Table:
 
     def _grouping(self, keys: Keys) -> tuple[Array, bool]:
         """The first key's offsets, and whether rows sorted by the others are sorted by it too."""
-        if self.is_grouped_by(keys):
-            assert self.runs
-            return self.runs[1], True
         return group_offsets(self.part("scanned", keys[1:], keys[0]), self._extent(keys[0]))
 
     def _offsets(self, keys: Keys) -> Array:
+        if self.runs and keys == self.runs[:1]:
+            return self.runs[1]
         return self.part("grouping", keys)[0]  # type: ignore[no-any-return]
 
     def _sorted(self, name: str, keys: Keys, *rest: int) -> Array:
         """A part in the stable order of `keys`: one counting sort for each, the last key first."""
+        if self.is_grouped_by(keys):
+            return getattr(self, "_" + name)((), *rest)  # type: ignore[no-any-return]
         offsets, is_sorted = self.part("grouping", keys)
         if is_sorted:
             return self.part(name, keys[1:], *rest)  # type: ignore[no-any-return]
@@ -121,7 +129,7 @@ class Table:
 
     def _scanned(self, keys: Keys, column: int) -> Array:
         """A column, for reading once: it may be int64."""
-        values = None if keys else self.columns[column]
+        values = self.columns[column] if self.is_grouped_by(keys) else None
         return self.part("column", keys, column) if values is None else values
 
     def _column(self, keys: Keys, column: int) -> Array:

@@ -8,6 +8,7 @@ from pra.compiler.errors import Error
 from pra.files.atomic import replacing
 
 _FASTER, _SLOWER, _TEXT = "#2a78b5", "#d1603d", "#444444"
+_AGAINST_OURSELVES = "scaling/", "pieces/", "streams/late-"  # which is not what the axis says
 
 
 def check(path: str) -> None:
@@ -23,8 +24,7 @@ def check(path: str) -> None:
 def draw(results: list[Result], path: str) -> None:
     from matplotlib.figure import Figure
 
-    # The scaling jobs compare us with ourselves, which is not what the axis says.
-    bars = [(each, each.ratio) for each in results if each.ratio and each.family != "scaling"]
+    bars = [(x, x.ratio) for x in results if x.ratio and not x.name.startswith(_AGAINST_OURSELVES)]
     if not bars:
         raise Error("there is nothing to draw: no job was timed beside a peer")
     ratios, places = [ratio for _, ratio in bars], range(len(bars))

@@ -41,7 +41,7 @@ def _two_workers(setting: Setting) -> Contest:
         client = stack.enter_context(connected(workers=workers))
         model = pra.compile("?- score_knn(C, D);").bind(term=term, part_of=labels)
         frame = dd.from_pandas(queries.to_pandas(), npartitions=8)
-        frame = client.persist(frame)
+        frame = client.persist(frame)  # on the workers already, as such data would be
 
         def score() -> Any:
             with client.as_current():
@@ -49,7 +49,7 @@ def _two_workers(setting: Setting) -> Contest:
 
         return score
 
-    about = f"k-NN; {size:,} generated training documents, and {tests:,} on the workers, shuffled and scored"
+    about = f"k-NN; {size:,} generated documents, and {tests:,} more to shuffle and score"
     return Contest(about, on(2), {"one worker": partial(on, 1)}, agree=same_rows)
 
 

@@ -102,7 +102,7 @@ class Tokeniser:
         word = f"[^{between}]+" if between else self.pattern
         pattern = "|".join([*self._groups(self.keep), f"(?:{word})"])
         terms, runs = _flatten(texts, self._cleaned().str.extract_all(pattern))
-        stop = _english() if self.stop_words == "english" else self.stop_words
+        stop = english_stop_words() if self.stop_words == "english" else self.stop_words
         return _without(terms, runs, {"", *(map(str.lower, stop) if self.lowercase else stop)})
 
     def _characters(self, texts: "pl.Series") -> tuple[Column, Array]:
@@ -190,6 +190,6 @@ def _strings(name: str, given: Any) -> tuple[str, ...]:
 
 
 @cache
-def _english() -> list[str]:
+def english_stop_words() -> list[str]:
     listed = resources.files("pra").joinpath("english.txt").read_text(encoding="utf-8")
     return re.sub("#.*", "", listed).split()

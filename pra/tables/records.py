@@ -13,7 +13,7 @@ from pra.columns import Place
 from pra.compiler.bag import Array, Column
 from pra.compiler.errors import Error
 from pra.tables.cells import Cells, Kind, Missing, as_text, is_missing
-from pra.text import Tokeniser, _english
+from pra.text import Tokeniser, english_stop_words
 
 _FEW_TEXTS = 50
 _PLAIN = {str, int, float, bool, list}
@@ -129,7 +129,7 @@ def _cutter(tokeniser: Tokeniser) -> Callable[[str], list[str]]:
         skipped = regex.compile("|".join(tokeniser._groups(tokeniser.skip)), regex.V1)
     except regex.error:  # syntax that only Polars has, such as \x{263a}
         return by_polars
-    listed = _english() if tokeniser.stop_words == "english" else tokeniser.stop_words
+    listed = english_stop_words() if tokeniser.stop_words == "english" else tokeniser.stop_words
     stop = {"", *(map(str.lower, listed) if tokeniser.lowercase else listed)}
 
     def cut(text: str) -> list[str]:

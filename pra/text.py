@@ -23,9 +23,8 @@ WORDS = r"\w{2,}"
 class Tokeniser:
     """How texts are cut. Patterns are regular expressions, without look-around or back-references.
 
-    A text is put in Unicode's form NFC and lower-cased;
-    what `skip` matches is blanked; words are found; stop words are
-    dropped; and n-grams are formed. Character n-grams come straight after `skip`.
+    A text is put in Unicode's form NFC and lower-cased; what `skip` matches is blanked; words are
+    found; stop words are dropped; and n-grams are formed. Character n-grams follow `skip` at once.
     """
 
     pattern: str = WORDS  # what a word is

@@ -180,12 +180,15 @@ class Body:
         self.weigh(f"{text} else {default}", weights.united(fallback))
 
     def negation(self):
+        given = self.given
         text, args, weights = self.atom(self.program.any(), lambda kind: "_")
         if weights.probability and weights.exact and self.chance(0.8):
             self.goals.append(f"!{text}")
             self.weights = self.weights.times(Weights(INEXACT))
         elif sum(arg in self.kinds for arg in args) > 1 or self.chance(0.15):
             self.goals.append(f"!{text} = _")
+        else:  # the atom is left out, so the rule does not read its relation
+            self.given = given
 
     def number(self):
         """An exact expression."""

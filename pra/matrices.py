@@ -35,8 +35,8 @@ def counts_to_bag(matrix: Any, labels: Labels | None, fractional: bool) -> Bag:
             fix = "For weights use from_weights; if these are counts, pass fractional=True."
             raise _bad_entry(columns, entries, broken.argmax(), fix)
     if least == 0:
-        columns, entries = _without_zeros(columns, entries)
-    return Bag(columns, len(entries), None, entries.astype(np.float64, copy=False))
+        columns, counts = _without_zeros(columns, counts)
+    return Bag(columns, len(counts), None, counts)
 
 
 def weights_to_bag(matrix: Any, labels: Labels | None) -> Bag:
@@ -132,9 +132,8 @@ def _entries(matrix: Any, labels: Labels | None) -> tuple[tuple[Column, ...], Ar
             None if given is None else to_labels(given, length, f"{axis} labels")
             for given, length, axis in zip(labels, shape, ("row", "column"), strict=True)
         ][::step]
-    return (Column(None, names[0], runs), Column(indices, names[1], below=inner))[::step], entries[
-        :size
-    ]
+    columns = Column(None, names[0], runs), Column(indices, names[1], below=inner)
+    return columns[::step], entries[:size]
 
 
 def _without_zeros(columns: tuple[Column, ...], entries: Array) -> tuple[tuple[Column, ...], Array]:

@@ -113,7 +113,7 @@ class Table:
         return group_offsets(self.part("scanned", keys[1:], keys[0]), self._extent(keys[0]))
 
     def _offsets(self, keys: Keys) -> Array:
-        if self.runs and keys == self.runs[:1]:
+        if self.runs and self.is_grouped_by(keys):
             return self.runs[1]
         return self.part("grouping", keys)[0]  # type: ignore[no-any-return]
 
